@@ -1,0 +1,238 @@
+//! A borrowed view of valid JSON. It builds no tree, so numbers keep their digits and repeated keys stay visible.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+
+use serde::de::{Deserializer as _, IgnoredAny, Visitor};
+
+/// JSON nested deeper than this is kept as text, because common readers refuse it or overflow their stack.
+pub const MAX_DEPTH: usize = 100;
+
+const WHITESPACE: [char; 4] = [' ', '\t', '\n', '\r'];
+
+/// The text of one valid JSON value, without the whitespace around it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Json<'a>(&'a str);
+
+impl<'a> Json<'a> {
+    pub fn parse(text: &'a str) -> Option<Self> {
+        serde_json::from_str::<IgnoredAny>(text).ok().map(|_| Self(text.trim_matches(WHITESPACE)))
+    }
+
+    pub fn raw(self) -> &'a str {
+        self.0
+    }
+
+    pub fn is_object(self) -> bool {
+        self.0.starts_with('{')
+    }
+
+    pub fn is_array(self) -> bool {
+        self.0.starts_with('[')
+    }
+
+    pub fn is_null(self) -> bool {
+        self.0 == "null"
+    }
+
+    pub fn is_true(self) -> bool {
+        self.0 == "true"
+    }
+
+    pub fn is_number(self) -> bool {
+        self.0.starts_with(|first: char| first == '-' || first.is_ascii_digit())
+    }
+
+    /// The text of a string value. Half a surrogate pair becomes U+FFFD.
+    pub fn string(self) -> Option<Cow<'a, str>> {
+        let inside = self.0.strip_prefix('"')?.strip_suffix('"')?;
+        if !inside.as_bytes().contains(&b'\\') {
+            return Some(Cow::Borrowed(inside));
+        }
+        serde_json::Deserializer::from_str(self.0).deserialize_bytes(LossyText).ok().map(Cow::Owned)
+    }
+
+    /// An object's members in order, repeated keys included. Other values have none.
+    pub fn members(self) -> impl Iterator<Item = (Cow<'a, str>, Json<'a>)> {
+        let mut children = self.children(self.is_object());
+        std::iter::from_fn(move || Some((children.next()?.string()?, children.next()?)))
+    }
+
+    /// An array's items. Other values have none.
+    pub fn items(self) -> impl Iterator<Item = Json<'a>> {
+        self.children(self.is_array())
+    }
+
+    /// The last member with this key, which is the one that most parsers keep.
+    pub fn get(self, key: &str) -> Option<Json<'a>> {
+        self.members().filter(|(name, _)| name == key).last().map(|(_, value)| value)
+    }
+
+    pub fn tokens(self) -> Tokens<'a> {
+        Tokens { text: self.0, at: 0 }
+    }
+
+    pub fn is_too_deep(self) -> bool {
+        if memchr::memchr2_iter(b'{', b'[', self.0.as_bytes()).nth(MAX_DEPTH).is_none() {
+            return false;
+        }
+        let mut depth = 0;
+        self.tokens().any(|(token, _)| {
+            match token {
+                Token::Open => depth += 1,
+                Token::Close => depth -= 1,
+                Token::Leaf(_) => {}
+            }
+            depth > MAX_DEPTH
+        })
+    }
+
+    /// The same value with no whitespace between its tokens.
+    pub fn compact(self) -> String {
+        let mut compact = String::with_capacity(self.0.len());
+        let mut copied = 0;
+        for (_, span) in self.tokens() {
+            compact.push_str(self.0[copied..span.start].trim_matches(WHITESPACE));
+            copied = span.end;
+            compact.push_str(&self.0[span]);
+        }
+        compact
+    }
+
+    fn children(self, wanted: bool) -> impl Iterator<Item = Json<'a>> {
+        let mut tokens = Tokens { text: self.0, at: if wanted { 1 } else { self.0.len() } };
+        std::iter::from_fn(move || tokens.next_value())
+    }
+}
+
+impl<'a> From<&'a serde_json::value::RawValue> for Json<'a> {
+    fn from(raw: &'a serde_json::value::RawValue) -> Self {
+        Self(raw.get())
+    }
+}
+
+/// `text` as a JSON string.
+pub fn quote(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Token<'a> {
+    Open,
+    Close,
+    /// A key, string, number, boolean or null.
+    Leaf(Json<'a>),
+}
+
+/// The tokens of a value with their byte ranges, leaving out commas and colons.
+pub struct Tokens<'a> {
+    text: &'a str,
+    at: usize,
+}
+
+impl<'a> Tokens<'a> {
+    /// Whether the leaf just read is an object's key.
+    pub fn is_after_key(&self) -> bool {
+        self.text[self.at..].trim_start_matches(WHITESPACE).starts_with(':')
+    }
+
+    /// The next whole value, or `None` at the end of its container.
+    fn next_value(&mut self) -> Option<Json<'a>> {
+        let start = match self.next()? {
+            (Token::Leaf(leaf), _) => return Some(leaf),
+            (Token::Close, _) => return None,
+            (Token::Open, span) => span.start,
+        };
+        let mut depth = 1_usize;
+        while depth > 0 {
+            match self.next()?.0 {
+                Token::Open => depth += 1,
+                Token::Close => depth -= 1,
+                Token::Leaf(_) => {}
+            }
+        }
+        Some(Json(&self.text[start..self.at]))
+    }
+}
+
+impl<'a> Iterator for Tokens<'a> {
+    type Item = (Token<'a>, Range<usize>);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        let bytes = self.text.as_bytes();
+        let is_gap = |byte: &u8| matches!(byte, b',' | b':' | b' ' | b'\t' | b'\n' | b'\r');
+        let start = self.at + bytes[self.at..].iter().position(|byte| !is_gap(byte))?;
+        let rest = &bytes[start..];
+        let length = match rest[0] {
+            b'{' | b'[' | b'}' | b']' => 1,
+            b'"' => string_length(rest),
+            _ => rest.iter().take_while(|byte| !is_gap(byte) && !matches!(byte, b'}' | b']')).count(),
+        };
+        self.at = start + length;
+        let token = match rest[0] {
+            b'{' | b'[' => Token::Open,
+            b'}' | b']' => Token::Close,
+            _ => Token::Leaf(Json(&self.text[start..self.at])),
+        };
+        Some((token, start..self.at))
+    }
+}
+
+/// The length, with both quotes, of the string that `bytes` starts with.
+fn string_length(bytes: &[u8]) -> usize {
+    let mut at = 1;
+    while let Some(found) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        at += found;
+        if bytes[at] == b'"' {
+            return at + 1;
+        }
+        at += 2;
+    }
+    bytes.len()
+}
+
+/// Reads a string as bytes, the one way in which `serde_json` accepts half a surrogate pair.
+struct LossyText;
+
+impl Visitor<'_> for LossyText {
+    type Value = String;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a string")
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
+        Ok(String::from_utf8_lossy(bytes).into_owned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn members_keep_their_spelling_and_the_last_key_wins() {
+        let json =
+            Json::parse(r#" { "a" : 1.10, "b\u0021": [ {"x": "}\"" } ], "a": 9007199254740993 } "#).unwrap();
+        let members: Vec<_> = json.members().map(|(key, value)| format!("{key}={}", value.raw())).collect();
+        assert_eq!(members, ["a=1.10", r#"b!=[ {"x": "}\"" } ]"#, "a=9007199254740993"]);
+        assert_eq!(json.get("a").unwrap().raw(), "9007199254740993");
+        assert_eq!(json.compact(), r#"{"a":1.10,"b\u0021":[{"x":"}\""}],"a":9007199254740993}"#);
+    }
+
+    #[test]
+    fn half_a_surrogate_pair_is_still_a_string() {
+        assert!(Json::parse(r#""a\ud83d""#).unwrap().string().unwrap().starts_with("a\u{fffd}"));
+    }
+
+    #[test]
+    fn depth_is_measured_without_recursion() {
+        for (depth, too_deep) in [(MAX_DEPTH, false), (MAX_DEPTH + 1, true), (1_000_000, true)] {
+            let text = "[".repeat(depth) + &"]".repeat(depth);
+            assert_eq!(Json::parse(&text).unwrap().is_too_deep(), too_deep, "{depth}");
+        }
+        assert!(!Json::parse(&quote(&"[".repeat(500))).unwrap().is_too_deep());
+    }
+}

@@ -1,0 +1,20 @@
+//! Protocol knowledge with no I/O and no clock: framing, JSON-RPC envelopes, and pairing messages into calls.
+//!
+//! Everything here reads a borrowed copy of the bytes. Nothing is ever encoded again on its way through.
+//!
+//! This crate is a part of the `onrecord` binary, and has no stable interface of its own.
+
+mod frame;
+pub mod json;
+mod link;
+mod message;
+mod outline;
+mod pairing;
+pub mod reply;
+pub mod sse;
+
+pub use frame::{Capped, Frame, LineFramer, Oversize};
+pub use json::Json;
+pub use link::{Link, Role, Status};
+pub use message::{Message, Payload, TOOLS_CALL, text_of};
+pub use pairing::{Pairing, Route, Waiting};

@@ -1,0 +1,129 @@
+//! What the proxy says in the upstream's place.
+
+use serde_json::json;
+
+use crate::link::Status;
+use crate::pairing::Waiting;
+
+// JSON-RPC and MCP reserve -32768..=-32000.
+const REFUSED: i32 = -31001;
+const UNSENT: i32 = -31002;
+const UNKNOWN: i32 = -31003;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RefusalCode {
+    TooLarge,
+    Unrecorded,
+}
+
+impl RefusalCode {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::TooLarge => "too-large",
+            Self::Unrecorded => "unrecorded",
+        }
+    }
+
+    fn http_status(self) -> u16 {
+        match self {
+            Self::TooLarge => 413,
+            Self::Unrecorded => 503,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    pub code: RefusalCode,
+    /// Whole sentences for a model: what was refused, why, and what it may do instead.
+    pub reason: String,
+}
+
+/// Why a request gets no answer from the upstream.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Refused(Refusal),
+    /// The upstream saw nothing, for this cause.
+    Unsent(String),
+    /// The upstream may have acted, and this cause kept its answer away.
+    Unknown(String),
+}
+
+impl Stop {
+    pub fn refused(code: RefusalCode, reason: String) -> Self {
+        Self::Refused(Refusal { code, reason })
+    }
+
+    pub fn refusal(&self) -> Option<&Refusal> {
+        match self {
+            Self::Refused(refusal) => Some(refusal),
+            _ => None,
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        match self {
+            Self::Refused(_) => Status::Refused,
+            Self::Unsent(_) => Status::Unsent,
+            Self::Unknown(_) => Status::Unknown,
+        }
+    }
+
+    pub fn http_status(&self) -> u16 {
+        self.refusal().map_or(502, |refusal| refusal.code.http_status())
+    }
+
+    /// Some clients show a model nothing but this text, so it says everything.
+    pub fn text(&self) -> String {
+        match self {
+            Self::Refused(refusal) => {
+                format!("Refused by onrecord: {} Nothing was sent to the upstream.", refusal.reason)
+            }
+            Self::Unsent(cause) => {
+                format!("onrecord could not reach the upstream: {cause}. The call was not sent.")
+            }
+            Self::Unknown(cause) => format!(
+                "onrecord sent the call, but {cause}. Its outcome is unknown: it may have taken effect, \
+                 so check before repeating it."
+            ),
+        }
+    }
+
+    /// The JSON-RPC reply to a request. A model sees a tool's result, while a client may hide an error from it.
+    pub fn rpc_reply(&self, request: &Waiting) -> String {
+        let Some(refusal) = self.refusal().filter(|_| request.is_tool_call) else {
+            return self.rpc_error(&request.id);
+        };
+        let mut result = json!({
+            "content": [{"type": "text", "text": self.text()}],
+            "isError": true,
+            "_meta": {"onrecord/refusal": {"code": refusal.code.as_str()}},
+        });
+        if request.is_modern {
+            result["resultType"] = "complete".into();
+        }
+        format!(r#"{{"jsonrpc":"2.0","id":{},"result":{result}}}"#, request.id)
+    }
+
+    /// A JSON-RPC error. `id` is JSON text, so that it keeps its type and digits.
+    pub fn rpc_error(&self, id: &str) -> String {
+        let (code, data) = match self {
+            Self::Refused(refusal) => (REFUSED, json!({"onrecord/refusal": {"code": refusal.code.as_str()}})),
+            Self::Unsent(_) => (UNSENT, json!({"onrecord/status": "unsent"})),
+            Self::Unknown(_) => (UNKNOWN, json!({"onrecord/status": "unknown"})),
+        };
+        let error = json!({"code": code, "message": self.text(), "data": data});
+        format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#)
+    }
+
+    /// An RFC 9457 problem document, for the REST door.
+    pub fn problem(&self) -> String {
+        let (title, code) = match self {
+            Self::Refused(refusal) => ("Refused by onrecord", refusal.code.as_str()),
+            Self::Unsent(_) => ("The call was not sent", "unsent"),
+            Self::Unknown(_) => ("The call's outcome is unknown", "unknown"),
+        };
+        let kind = format!("urn:onrecord:{code}");
+        json!({"type": kind, "title": title, "status": self.http_status(), "detail": self.text(), "code": code}).to_string()
+    }
+}
