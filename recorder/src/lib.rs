@@ -1,1 +1,22 @@
+//! Journals: writing them ahead of the traffic, redacting, verifying, and reading them back as calls.
+//!
+//! This crate is a part of the `onrecord` binary, and has no stable interface of its own.
 
+pub mod calls;
+mod error;
+mod home;
+pub mod journal;
+pub mod private;
+pub mod redact;
+mod run;
+
+pub use error::Error;
+pub use home::Home;
+pub use run::{Footprint, Run, RunId};
+
+/// Bytes from the system's secure generator.
+pub fn random<const N: usize>() -> Result<[u8; N], Error> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).map_err(Error::NoRandomness)?;
+    Ok(bytes)
+}

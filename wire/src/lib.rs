@@ -5,6 +5,7 @@
 //! This crate is a part of the `onrecord` binary, and has no stable interface of its own.
 
 mod frame;
+mod glob;
 pub mod json;
 mod link;
 mod message;
@@ -14,6 +15,7 @@ pub mod reply;
 pub mod sse;
 
 pub use frame::{Capped, Frame, LineFramer, Oversize};
+pub use glob::glob_matches;
 pub use json::Json;
 pub use link::{Link, Role, Status};
 pub use message::{Message, Payload, TOOLS_CALL, text_of};

@@ -22,9 +22,9 @@ fn check(session: Option<&str>, script: &str) {
         let route = Route { session: session.map(Into::into), exchange };
         let payload = Payload::parse(text);
         let links = if is_agent {
-            pairing.from_agent(&route, &payload)
+            pairing.agent_sent(&route, &payload)
         } else {
-            pairing.from_upstream(&route, &payload)
+            pairing.upstream_sent(&route, &payload)
         };
         assert_eq!(describe(&links), expected.trim(), "at: {line}");
     }

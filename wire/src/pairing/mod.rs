@@ -50,7 +50,7 @@ impl Pairing {
         self.last_call
     }
 
-    pub fn from_agent<'a>(&mut self, route: &Route, payload: &'a Payload<'_>) -> Vec<Link<'a>> {
+    pub fn agent_sent<'a>(&mut self, route: &Route, payload: &'a Payload<'_>) -> Vec<Link<'a>> {
         let link = |(item, message): (_, &'a Message<'_>)| {
             let link = match (message.method.as_deref(), message.id) {
                 (Some(method), Some(id)) => self.request(route, method, id, message),
@@ -65,7 +65,7 @@ impl Pairing {
         payload.numbered().filter_map(link).collect()
     }
 
-    pub fn from_upstream(&mut self, route: &Route, payload: &Payload<'_>) -> Vec<Link<'static>> {
+    pub fn upstream_sent(&mut self, route: &Route, payload: &Payload<'_>) -> Vec<Link<'static>> {
         let link = |(item, message): (_, &Message<'_>)| {
             let link = match (&message.method, message.id) {
                 (None, Some(id)) => self.response(route, id, message)?,

@@ -55,7 +55,7 @@ pub struct Waiting {
     /// The id as the agent spelled it.
     pub id: Box<str>,
     pub is_modern: bool,
-    pub(crate) is_tool_call: bool,
+    pub is_tool_call: bool,
     pub(super) leg: Leg,
     pub(super) exchange: u64,
     pub(super) asks_for_task: bool,

@@ -1,0 +1,108 @@
+//! The folder that holds all of onrecord's state.
+
+use std::cmp::Reverse;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{self, Path, PathBuf};
+
+use crate::error::{Context, Error};
+use crate::private;
+use crate::redact::FingerprintKey;
+use crate::run::{Run, RunId};
+
+#[derive(Clone, Debug)]
+pub struct Home(PathBuf);
+
+impl Home {
+    /// `chosen`, or else the platform's data folder. Nothing is created until something is stored.
+    pub fn locate(chosen: Option<PathBuf>) -> Result<Self, Error> {
+        let path = chosen.or_else(|| Some(dirs::data_local_dir()?.join("onrecord"))).ok_or(Error::NoHome)?;
+        path::absolute(&path).cannot("find", &path).map(Self)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn run(&self, id: &RunId) -> Run {
+        Run::at(self.runs_folder().join(id.as_str()))
+    }
+
+    /// The recorded run with this id or, if `name` has a path separator, in this folder.
+    pub fn find_run(&self, name: &str) -> Result<Run, Error> {
+        let run =
+            if name.contains(path::is_separator) { Run::at(name.into()) } else { self.run(&name.parse()?) };
+        if !run.folder().is_dir() || run.journals()?.is_empty() {
+            return Err(Error::NoSuchRun(run.folder().to_owned()));
+        }
+        Ok(run)
+    }
+
+    /// Every run with its footprint, the last written first.
+    pub fn runs(&self) -> Result<Vec<(Run, crate::Footprint)>, Error> {
+        let folder = self.runs_folder();
+        let entries = match fs::read_dir(&folder) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries.cannot("list", &folder)?,
+        };
+        let mut runs = Vec::new();
+        for entry in entries {
+            let run = Run::at(entry.cannot("list", &folder)?.path());
+            // A stray file, or a run that is being pruned, is not a reason to hide the others.
+            if let Ok(Some(footprint)) = run.footprint() {
+                runs.push((run, footprint));
+            }
+        }
+        runs.sort_by_key(|(_, footprint)| Reverse(footprint.written_at));
+        Ok(runs)
+    }
+
+    /// The run with the latest tool call or REST request, else the last written.
+    ///
+    /// Clients start servers that they never use, so the newest run is often an empty one.
+    pub fn latest_run(&self) -> Result<Run, Error> {
+        // File times are coarser than the clock.
+        const SLACK: jiff::SignedDuration = jiff::SignedDuration::from_secs(2);
+        let runs = self.runs()?;
+        let mut best = None;
+        for (run, footprint) in &runs {
+            if best.is_some_and(|(acted_at, _)| footprint.written_at.duration_until(acted_at) > SLACK) {
+                break;
+            }
+            let acted_at = run.survey().ok().and_then(|survey| survey.last_action_at());
+            if let Some(acted_at) = acted_at.filter(|at| best.is_none_or(|(best_at, _)| *at > best_at)) {
+                best = Some((acted_at, run));
+            }
+        }
+        let run = best.map(|(_, run)| run).or(runs.first().map(|(run, _)| run));
+        run.cloned().ok_or_else(|| Error::NoRuns(self.0.clone()))
+    }
+
+    /// The key behind this home's fingerprints, made on first use.
+    pub fn fingerprint_key(&self) -> Result<FingerprintKey, Error> {
+        let path = self.0.join("fingerprint.key");
+        if !path.exists() {
+            private::create_folder(&self.0)?;
+            let key = hex::encode(crate::random::<32>()?);
+            self.create_whole(&path, key.as_bytes()).cannot("write", &path)?;
+        }
+        let text = fs::read_to_string(&path).cannot("read", &path)?;
+        let key = hex::decode(text.trim()).ok().and_then(|bytes| <[u8; 32]>::try_from(bytes).ok());
+        key.map(FingerprintKey::new).ok_or(Error::BadKey(path))
+    }
+
+    /// Where two processes race, the first file stays and neither sees half of it.
+    fn create_whole(&self, path: &Path, content: &[u8]) -> io::Result<()> {
+        let mut draft = tempfile::NamedTempFile::new_in(&self.0)?;
+        draft.write_all(content)?;
+        draft.as_file().sync_all()?;
+        match draft.persist_noclobber(path) {
+            Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => Err(lost.error),
+            _ => Ok(()),
+        }
+    }
+
+    fn runs_folder(&self) -> PathBuf {
+        self.0.join("runs")
+    }
+}

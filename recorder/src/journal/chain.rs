@@ -1,0 +1,41 @@
+//! The hash chain. A line's hash is SHA-256 over the hash before it, in hex, and the line up to `,"hash":"`.
+
+use sha2::{Digest, Sha256};
+
+const OPENING: &[u8] = br#","hash":""#;
+const CLOSING: &[u8] = b"\"}\n";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Head([u8; 64]);
+
+impl Head {
+    /// What the first line follows.
+    pub(super) const START: Self = Self([b'0'; 64]);
+
+    pub(super) fn after(self, unfinished_line: &[u8]) -> Self {
+        let digest = Sha256::new().chain_update(self.0).chain_update(unfinished_line).finalize();
+        let mut hex = [0; 64];
+        for (pair, byte) in hex.chunks_exact_mut(2).zip(digest) {
+            pair.copy_from_slice(
+                &[byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)]),
+            );
+        }
+        Self(hex)
+    }
+
+    pub(super) fn finish_line(self, line: &mut Vec<u8>) {
+        for part in [OPENING, &self.0, CLOSING] {
+            line.extend_from_slice(part);
+        }
+    }
+
+    /// A whole line as its hashed part and the hash that it claims.
+    pub(super) fn split(line: &[u8]) -> Option<(&[u8], Self)> {
+        let (rest, hash) = line.strip_suffix(CLOSING)?.split_last_chunk()?;
+        Some((rest.strip_suffix(OPENING)?, Self(*hash)))
+    }
+
+    pub(super) fn to_hex(self) -> String {
+        String::from_utf8_lossy(&self.0).into_owned()
+    }
+}

@@ -1,0 +1,21 @@
+//! One process's append-only file inside a run. `docs/journal.md` describes the format.
+
+mod chain;
+mod entry;
+mod header;
+mod line;
+mod render;
+mod survey;
+mod tail;
+mod writer;
+
+pub use entry::{Body, Content, Entry, Http, Kind, Party};
+pub use header::{Door, Header, Upstream};
+pub(crate) use line::LineReader;
+pub use line::{Line, StoredLink, StoredRefusal};
+pub(crate) use survey::WINDOW;
+pub use survey::{Counts, Integrity, JournalSurvey, RunSurvey};
+pub use writer::{Journal, Ticket, Unwritten};
+
+/// The version of the journal format that this build writes, and the newest that it reads.
+pub const FORMAT: u64 = 1;

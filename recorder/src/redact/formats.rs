@@ -1,0 +1,73 @@
+//! Secrets that give themselves away by their shape.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use percent_encoding::percent_decode_str;
+use regex::bytes::Regex;
+
+/// Every format but a URL's password contains one of these, in lower case, or the stem of a secret's name.
+pub(super) const STEMS: [&str; 23] = [
+    "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "glpat-", "sk-", "k_live_", "k_test_", "whsec_", "xox", "xapp-",
+    "akia", "asia", "aiza", "ya29.", "npm_", "pypi-", "hf_", "ntn_", "lin_api_", "eyj", "bearer",
+];
+
+/// Group 1 is the secret. In JSON that is read as plain text, the `n` of `\n` is no part of the next word.
+static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
+    built_in(
+        r"(?x-u) (?: \b | \\[nrt] ) (
+            gh[pousr]_ [A-Za-z0-9]{20,} | github_pat_ \w{20,} | glpat- [\w-]{20,}
+          | sk- (?: (?:ant|proj|or|svcacct|admin)- [\w-]{20,} | [A-Za-z0-9]{20,} )
+          | (?: [sr]k_(?:live|test) | whsec | npm | hf | ntn | lin_api ) _ [A-Za-z0-9]{20,}
+          | (?: xox[abeprs] | xapp ) - [\w-]{10,}
+          | (?: AKIA | ASIA ) [A-Z0-9]{16} \b
+          | (?: AIza | ya29\. | pypi-Ag ) [\w-]{30,}
+          | eyJ [\w-]{8,} \. eyJ [\w-]{8,} \. [\w-]* )",
+    )
+});
+static PRIVATE_KEY: LazyLock<Regex> = LazyLock::new(|| {
+    built_in(
+        r"(?s-u)(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:[\w\s+/=:,\\]|-\w)*(?:-----END [A-Z ]*-----)?)",
+    )
+});
+static BEARER: LazyLock<Regex> = LazyLock::new(|| built_in(r"(?-u)\b[Bb]earer +([\w.~+/-]{16,}=*)"));
+static URL_PASSWORD: LazyLock<Regex> =
+    LazyLock::new(|| built_in(r#"(?-u)://[^\s/?#:@"'<>\\]*:([^\s/?#@"'<>\\\[]+)@"#));
+
+/// The start of one of those formats, at the end of the text.
+static UNFINISHED: LazyLock<Regex> = LazyLock::new(|| {
+    built_in(
+        r#"(?x-u) (?:
+            (?: gh[pousr]_ | github_pat_ | glpat- | sk- | [sr]k_(?:live|test)_ | whsec_ | npm_ | hf_ | ntn_ | lin_api_
+              | xox[abeprs]- | xapp- | AKIA | ASIA | AIza | ya29\. | pypi- | eyJ | [Bb]earer\ + ) [\w.~+/=-]*
+          | ://[^\s/?\#:@"'<>\\]*:[^\s/?\#@"'<>\\]*
+          | -----BEGIN\ [A-Z\ ]*PRIVATE\ KEY[A-Z\ ]*-----(?:[\w\s+/=:,\\]|-\w)*[A-Z\ -]*
+        ) \z"#,
+    )
+});
+
+#[expect(clippy::expect_used, reason = "the patterns are constants, and the tests compile each of them")]
+pub(super) fn built_in(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("a built-in pattern is valid")
+}
+
+pub(super) fn find(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let is_generated =
+        |span: &Range<usize>| super::is_distinctive(&String::from_utf8_lossy(&text[span.clone()]));
+    let certain = [&TOKENS, &PRIVATE_KEY, &URL_PASSWORD].into_iter().flat_map(|format| secrets(format, text));
+    certain.chain(secrets(&BEARER, text).filter(is_generated))
+}
+
+pub(super) fn url_passwords(text: &str) -> impl Iterator<Item = String> {
+    secrets(&URL_PASSWORD, text.as_bytes())
+        .filter_map(|span| Some(percent_decode_str(text.get(span)?).decode_utf8_lossy().into_owned()))
+}
+
+/// Where a secret starts that more text might complete.
+pub(super) fn unfinished(text: &[u8]) -> Option<usize> {
+    UNFINISHED.find(text).map(|hit| hit.start())
+}
+
+fn secrets<'a>(format: &'a Regex, text: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
+    format.captures_iter(text).filter_map(|groups| Some(groups.get(1)?.range()))
+}

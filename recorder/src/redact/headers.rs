@@ -1,0 +1,84 @@
+//! Credentials in HTTP headers.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+use super::names::{Place, Secrecy};
+use super::{Redactor, is_distinctive};
+
+const SCHEMES: [&str; 6] = ["bearer ", "basic ", "token ", "apikey ", "bot ", "dpop "];
+
+pub(super) fn scheme_length(value: &[u8]) -> usize {
+    let starts = |scheme: &&&str| {
+        value.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme.as_bytes()))
+    };
+    SCHEMES.iter().find(starts).map_or(0, |scheme| scheme.len())
+}
+
+/// A credential without the scheme that carries it.
+pub fn bare_secret(value: &str) -> &str {
+    match scheme_length(value.as_bytes()) {
+        0 => value,
+        length => value[length..].trim_start(),
+    }
+}
+
+pub fn is_credential_header(name: &str) -> bool {
+    // `Access-Control-Allow-Credentials` is a flag.
+    !name.starts_with("access-control-") && Secrecy::of(name, Place::Setting).is_some()
+}
+
+impl Redactor {
+    /// Declares the secret in a credential header's value.
+    pub fn declare_header(&self, value: &str) {
+        self.declare(bare_secret(value));
+        basic_password(value).iter().for_each(|password| self.declare(password));
+    }
+
+    /// The value to store for a header. `name` is in lower case.
+    pub(crate) fn header(&self, name: &str, value: &str) -> String {
+        let secret = bare_secret(value);
+        match name {
+            _ if value.is_empty() || !self.is_suspect(name.as_bytes()) || !is_credential_header(name) => {
+                self.plain_header(value)
+            }
+            "cookie" => value.split(';').map(|cookie| self.cookie(cookie)).collect::<Vec<_>>().join(";"),
+            "set-cookie" => {
+                let (cookie, attributes) = value.split_at(value.find(';').unwrap_or(value.len()));
+                self.cookie(cookie) + attributes
+            }
+            _ => {
+                if let Some(password) = basic_password(value) {
+                    self.mark_and_learn(&password, is_distinctive(&password));
+                }
+                format!("{}{}", &value[..value.len() - secret.len()], self.mark_and_learn(secret, true))
+            }
+        }
+    }
+
+    /// `Mcp-Param-*` repeats an argument, wrapped in base64 where it is not plain ASCII.
+    fn plain_header(&self, value: &str) -> String {
+        let wrapped =
+            value.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")).and_then(decode_base64);
+        wrapped
+            .and_then(|text| self.string(&text, 0).map(|_| self.key.mark(text.as_bytes())))
+            .unwrap_or_else(|| self.text(value).into_owned())
+    }
+
+    fn cookie(&self, cookie: &str) -> String {
+        let (name, value) = cookie.split_at(cookie.find('=').map_or(0, |at| at + 1));
+        format!("{name}{}", self.mark_and_learn(value, Secrecy::Possible.covers(value)))
+    }
+}
+
+/// The password in a Basic credential, or the user name where an API key takes its place.
+fn basic_password(value: &str) -> Option<String> {
+    value.get(..6).filter(|scheme| scheme.eq_ignore_ascii_case("basic "))?;
+    let pair = decode_base64(bare_secret(value))?;
+    let (user, password) = pair.split_once(':')?;
+    Some(if password.is_empty() { user } else { password }.to_owned())
+}
+
+fn decode_base64(text: &str) -> Option<String> {
+    String::from_utf8(STANDARD.decode(text).ok()?).ok()
+}

@@ -1,0 +1,33 @@
+//! The first, quick look for secrets. It is on the path of every message.
+
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+
+use super::{formats, json, names};
+
+const BLOCK: usize = 1024;
+/// More than the longest hint, so that none is lost between two blocks.
+const OVERLAP: usize = 24;
+
+/// Lowering the text and then searching exactly uses SIMD twice; a search that ignores case does not use it at all.
+static HINTS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
+    let hints = names::STEMS.iter().chain(&formats::STEMS).chain(&[json::LOCATION_STEM]);
+    AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(hints).ok()
+});
+
+pub(super) fn are_in(text: &[u8]) -> bool {
+    let Some(hints) = HINTS.as_ref() else { return true };
+    let mut lowered = [0; BLOCK + OVERLAP];
+    let has_hint = (0..text.len()).step_by(BLOCK).any(|start| {
+        let block = &text[start..text.len().min(start + BLOCK + OVERLAP)];
+        for (lower, byte) in lowered.iter_mut().zip(block) {
+            *lower = byte.to_ascii_lowercase();
+        }
+        hints.is_match(&lowered[..block.len()])
+    });
+    // An escape can spell any letter, and `@` ends the password in a URL.
+    has_hint
+        || memchr::memchr2_iter(b'\\', b'@', text)
+            .any(|at| text[at] == b'@' || matches!(text.get(at + 1), Some(b'u' | b'/')))
+}

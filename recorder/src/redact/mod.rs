@@ -1,0 +1,198 @@
+//! Keeps known secrets out of what is stored. Each becomes `[redacted:FINGERPRINT]`, and JSON stays valid.
+
+mod assignments;
+mod fingerprint;
+mod formats;
+mod headers;
+mod hints;
+mod json;
+mod known;
+mod names;
+mod stream;
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use onrecord_wire::Json;
+use parking_lot::RwLock;
+pub use regex::bytes::Regex as Pattern;
+
+pub use fingerprint::FingerprintKey;
+pub use headers::{bare_secret, is_credential_header};
+use known::Known;
+use names::{Place, Secrecy};
+pub use stream::{Redacted, StreamRedactor};
+
+const MARK_START: &str = "[redacted:";
+
+/// A declared secret shorter than this would match all over the record, so it is not searched for.
+pub const MIN_DECLARED_LENGTH: usize = 4;
+const MIN_LEARNED_LENGTH: usize = 8;
+
+/// Finds secrets by value, by the name they stand under, and by format. What it finds by name, it learns.
+#[derive(Debug)]
+pub struct Redactor {
+    key: FingerprintKey,
+    known: RwLock<Known>,
+    patterns: Vec<Pattern>,
+}
+
+/// A secret's place in some text.
+#[derive(Debug)]
+struct Found {
+    span: Range<usize>,
+    /// What stands in its place.
+    mark: String,
+}
+
+impl Redactor {
+    pub fn new(key: FingerprintKey, patterns: Vec<Pattern>) -> Self {
+        Self { key, known: RwLock::default(), patterns }
+    }
+
+    /// Redacts this value wherever it appears, for good.
+    pub fn declare(&self, secret: &str) {
+        if secret.len() >= MIN_DECLARED_LENGTH {
+            self.known.write().declare(secret, self.key.mark(secret.as_bytes()));
+        }
+    }
+
+    /// Declares the values of secret-looking variables, and passwords inside URLs.
+    pub fn declare_environment(&self, variables: impl IntoIterator<Item = (String, String)>) {
+        for (name, value) in variables {
+            let is_path = value.starts_with(['/', '~', '.']) && std::path::Path::new(&value).exists();
+            let is_secret = Secrecy::of(&name, Place::Setting).is_some_and(|secrecy| secrecy.covers(&value));
+            if is_secret && !is_path && value.len() >= MIN_LEARNED_LENGTH {
+                self.declare(bare_secret(&value));
+            } else if value.contains('@') {
+                formats::url_passwords(&value)
+                    .filter(|password| is_distinctive(password))
+                    .for_each(|password| self.declare(&password));
+            }
+        }
+    }
+
+    /// A command line, where a secret may follow its flag as an argument of its own.
+    pub fn command(&self, arguments: &[String]) -> Vec<String> {
+        let flags = std::iter::once("").chain(arguments.iter().map(String::as_str));
+        let redact = |(flag, argument): (&str, &String)| {
+            let takes_value = flag.starts_with('-') && !flag.contains('=') && !argument.starts_with('-');
+            let secrecy = Secrecy::of(flag, Place::Setting).filter(|_| takes_value);
+            secrecy
+                .and_then(|secrecy| self.named_value(secrecy, argument))
+                .unwrap_or_else(|| self.text(argument).into_owned())
+        };
+        flags.zip(arguments).map(redact).collect()
+    }
+
+    pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.string(text, 0).map_or(Cow::Borrowed(text), Cow::Owned)
+    }
+
+    pub fn json<'a>(&self, json: Json<'a>) -> Cow<'a, str> {
+        let redacted =
+            self.is_suspect(json.raw().as_bytes()).then(|| self.until_settled(|| self.walk(json, 0)));
+        redacted.flatten().map_or(Cow::Borrowed(json.raw()), Cow::Owned)
+    }
+
+    pub fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+        match str::from_utf8(bytes) {
+            Ok(text) => {
+                self.string(text, 0).map_or(Cow::Borrowed(bytes), |text| Cow::Owned(text.into_bytes()))
+            }
+            Err(_) if self.is_suspect(bytes) => self.plain(bytes).map_or(Cow::Borrowed(bytes), Cow::Owned),
+            Err(_) => Cow::Borrowed(bytes),
+        }
+    }
+
+    /// A quick look that clears most traffic. It never clears text in which a closer look would find something.
+    pub(crate) fn is_suspect(&self, bytes: &[u8]) -> bool {
+        !self.patterns.is_empty() || hints::are_in(bytes) || self.known.read().may_be_in(bytes)
+    }
+
+    /// Runs `redact` again if it learned a secret, which may also stand earlier in the same text.
+    pub(crate) fn until_settled<T>(&self, mut redact: impl FnMut() -> T) -> T {
+        let before = self.known.read().generation();
+        let first = redact();
+        if self.known.write().settle() == before { first } else { redact() }
+    }
+
+    /// Text that may be a JSON document, `nesting` strings deep. `None` where nothing changes.
+    fn string(&self, text: &str, nesting: usize) -> Option<String> {
+        if !self.is_suspect(text.as_bytes()) {
+            return None;
+        }
+        let is_container = text.trim_start().starts_with(['{', '[']) && nesting < json::MAX_NESTING;
+        let redact = || match is_container.then(|| Json::parse(text)).flatten() {
+            Some(json) => {
+                self.walk(json, nesting + 1).map(|redacted| text.replacen(json.raw(), &redacted, 1))
+            }
+            None => self.plain(text.as_bytes()).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()),
+        };
+        if nesting == 0 { self.until_settled(redact) } else { redact() }
+    }
+
+    fn plain(&self, text: &[u8]) -> Option<Vec<u8>> {
+        let found = self.find(text);
+        (!found.is_empty()).then(|| replace(text, 0..text.len(), &found))
+    }
+
+    /// Every secret in `text`, in order and without overlaps.
+    fn find(&self, text: &[u8]) -> Vec<Found> {
+        let mut found = self.known.read().find(text);
+        found.extend(assignments::find(text).filter_map(|assignment| self.assigned(text, &assignment)));
+        let by_pattern =
+            self.patterns.iter().flat_map(|pattern| pattern.find_iter(text).map(|hit| hit.range()));
+        for span in formats::find(text).chain(by_pattern).filter(|span| !span.is_empty()) {
+            found.push(Found { mark: self.key.mark(&text[span.clone()]), span });
+        }
+        found.sort_by_key(|found| (found.span.start, std::cmp::Reverse(found.span.end)));
+        found.dedup_by(|later, earlier| {
+            let overlaps = later.span.start < earlier.span.end;
+            if overlaps {
+                earlier.span.end = earlier.span.end.max(later.span.end);
+            }
+            overlaps
+        });
+        found
+    }
+
+    /// The stand-in for a value whose name says that it is a secret, if it can be one.
+    fn named_value(&self, secrecy: Secrecy, value: &str) -> Option<String> {
+        let secret = bare_secret(value);
+        let scheme = &value[..value.len() - secret.len()];
+        (secrecy.covers(secret) && !secret.starts_with(MARK_START))
+            .then(|| format!("{scheme}{}", self.mark_and_learn(secret, is_distinctive(secret))))
+    }
+
+    fn mark_and_learn(&self, secret: &str, is_worth_learning: bool) -> String {
+        let mark = self.key.mark(secret.as_bytes());
+        if is_worth_learning && secret.len() >= MIN_LEARNED_LENGTH && !self.known.read().has(secret) {
+            self.known.write().learn(secret, mark.clone());
+        }
+        mark
+    }
+}
+
+/// Whether a value is unlikely to be an ordinary word or number too, so that it can be redacted anywhere.
+fn is_distinctive(value: &str) -> bool {
+    let has = |class: fn(&u8) -> bool| value.as_bytes().iter().any(class);
+    value.len() >= MIN_LEARNED_LENGTH
+        && !has(u8::is_ascii_whitespace)
+        && ((has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic)) || value.len() >= 24)
+}
+
+/// The `part` of `text`, with marks in place of secrets.
+fn replace(text: &[u8], part: Range<usize>, found: &[Found]) -> Vec<u8> {
+    let mut redacted = Vec::with_capacity(part.len());
+    let mut copied = part.start;
+    for Found { span, mark } in
+        found.iter().filter(|found| found.span.end > part.start && found.span.start < part.end)
+    {
+        redacted.extend_from_slice(&text[copied..span.start.max(copied)]);
+        redacted.extend_from_slice(mark.as_bytes());
+        copied = span.end.min(part.end);
+    }
+    redacted.extend_from_slice(&text[copied..part.end]);
+    redacted
+}

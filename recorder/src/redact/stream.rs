@@ -1,0 +1,79 @@
+//! Redaction of a body that arrives in pieces, where a secret may straddle two of them.
+
+use super::{Redactor, assignments, formats, replace};
+
+/// How much stored text is looked at again, for the name or first bytes of a secret.
+const CONTEXT: usize = 256;
+const MAX_HELD: usize = 16 * 1024;
+
+/// Holds back the end of a piece while it may be the start of a secret, and gives it out with the next piece.
+#[derive(Debug, Default)]
+pub struct StreamRedactor {
+    /// The context, and then what is held back.
+    window: Vec<u8>,
+    context: usize,
+}
+
+/// A piece that is ready to be stored.
+#[derive(Debug)]
+pub struct Redacted(pub(crate) Vec<u8>);
+
+impl StreamRedactor {
+    pub fn push(&mut self, redactor: &Redactor, piece: &[u8], is_last: bool) -> Redacted {
+        self.window.extend_from_slice(piece);
+        let mut end = if is_last { self.window.len() } else { self.settled_length(redactor) };
+        let settled = &self.window[..end];
+        let found = if redactor.is_suspect(settled) {
+            redactor.until_settled(|| redactor.find(settled))
+        } else {
+            Vec::new()
+        };
+        let redacted = replace(&self.window, self.context..end, &found);
+        let dropped = end.saturating_sub(CONTEXT);
+        self.window.drain(..dropped);
+        end -= dropped;
+        self.context = end;
+        Redacted(redacted)
+    }
+
+    /// How much of the window no later piece can turn into a secret.
+    fn settled_length(&self, redactor: &Redactor) -> usize {
+        let offset = self.window.len().saturating_sub(MAX_HELD);
+        let tail = &self.window[offset..];
+        let open_value = assignments::find(tail)
+            .last()
+            .filter(|last| tail[last.value.end..].iter().all(|byte| *byte == b'\\'));
+        // Nothing is known about how a user's pattern starts, except that it is most likely within a line.
+        let open_line =
+            (!redactor.patterns.is_empty()).then(|| memchr::memrchr(b'\n', tail).map_or(0, |at| at + 1));
+        let starts = [
+            open_value.map(|assignment| assignment.value.start),
+            open_line,
+            formats::unfinished(tail),
+            redactor.known.read().unfinished(tail),
+            unfinished_character(tail),
+        ];
+        let start = starts.into_iter().flatten().min().unwrap_or(tail.len());
+        // One secret's end may look like another's start, and must not be cut off from the rest of it.
+        let straddling = (start < tail.len())
+            .then(|| redactor.find_quietly(tail).find(|span| span.contains(&start)))
+            .flatten();
+        (offset + straddling.map_or(start, |span| span.start)).max(self.context)
+    }
+}
+
+impl Redactor {
+    /// Where secrets are, without learning any: a value at the end of a piece may be incomplete.
+    fn find_quietly<'a>(&self, text: &'a [u8]) -> impl Iterator<Item = std::ops::Range<usize>> + 'a {
+        let known = self.known.read().find(text).into_iter().map(|found| found.span);
+        assignments::find(text).map(|assignment| assignment.value).chain(formats::find(text)).chain(known)
+    }
+}
+
+/// Where a UTF-8 character starts that is cut short. Keeping it whole keeps the piece readable as text.
+fn unfinished_character(text: &[u8]) -> Option<usize> {
+    (text.len().saturating_sub(3)..text.len()).find(|&start| {
+        str::from_utf8(&text[start..])
+            .is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
+    })
+}

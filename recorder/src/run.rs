@@ -1,0 +1,152 @@
+//! A run's folder: its journals, and the lock that shows whether a proxy still writes to it.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::{fmt, io};
+
+use jiff::Timestamp;
+
+use crate::error::{Context, Error};
+use crate::journal::RunSurvey;
+use crate::private;
+
+/// Each writer holds a shared lock on this file. Locking the journal itself would shut readers out on Windows.
+const LIVE_LOCK: &str = ".live";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RunId(String);
+
+impl RunId {
+    /// The time in UTC, so that ids sort, and a random ending, so that they differ.
+    pub fn fresh() -> Result<Self, Error> {
+        Ok(Self(format!(
+            "{}-{}",
+            Timestamp::now().strftime("%Y%m%d-%H%M%S"),
+            hex::encode(crate::random::<3>()?)
+        )))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl FromStr for RunId {
+    type Err = Error;
+
+    fn from_str(id: &str) -> Result<Self, Error> {
+        let is_valid = id.len() <= 128
+            && id.starts_with(|first: char| first.is_ascii_alphanumeric())
+            && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+        if is_valid { Ok(Self(id.to_owned())) } else { Err(Error::BadRunId(id.to_owned())) }
+    }
+}
+
+impl fmt::Display for RunId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Run {
+    folder: PathBuf,
+}
+
+/// What the file system says about a run, without reading it.
+#[derive(Clone, Copy, Debug)]
+pub struct Footprint {
+    pub bytes: u64,
+    pub written_at: Timestamp,
+}
+
+impl Run {
+    pub fn at(folder: PathBuf) -> Self {
+        Self { folder }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn name(&self) -> String {
+        self.folder.file_name().unwrap_or(self.folder.as_os_str()).to_string_lossy().into_owned()
+    }
+
+    /// Reads every journal once, and checks its chain.
+    pub fn survey(&self) -> Result<RunSurvey, Error> {
+        RunSurvey::take(self)
+    }
+
+    pub fn is_live(&self) -> bool {
+        File::open(self.folder.join(LIVE_LOCK))
+            .is_ok_and(|lock| matches!(lock.try_lock(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// Deletes the run, unless it is live. Returns whether it did.
+    pub fn delete(&self) -> Result<bool, Error> {
+        let lock = self.open_lock().cannot("lock", &self.folder)?;
+        match lock.try_lock() {
+            Ok(()) => fs::remove_dir_all(&self.folder).cannot("delete", &self.folder).map(|()| true),
+            Err(TryLockError::WouldBlock) => Ok(false),
+            Err(TryLockError::Error(error)) => Err(error).cannot("lock", &self.folder),
+        }
+    }
+
+    /// The numbers of its journals, in order.
+    pub(crate) fn journals(&self) -> Result<Vec<u32>, Error> {
+        let mut numbers = Vec::new();
+        for entry in fs::read_dir(&self.folder).cannot("list", &self.folder)? {
+            let path = entry.cannot("list", &self.folder)?.path();
+            let number = path.file_stem().and_then(|stem| stem.to_str()?.parse().ok());
+            numbers.extend(number.filter(|number| path == self.journal_path(*number)));
+        }
+        numbers.sort_unstable();
+        Ok(numbers)
+    }
+
+    pub(crate) fn journal_path(&self, number: u32) -> PathBuf {
+        self.folder.join(format!("{number}.jsonl"))
+    }
+
+    pub(crate) fn footprint(&self) -> Result<Option<Footprint>, Error> {
+        let (mut bytes, mut last_written) = (0, None);
+        for number in self.journals()? {
+            let path = self.journal_path(number);
+            let facts = fs::metadata(&path).cannot("read", &path)?;
+            bytes += facts.len();
+            last_written =
+                last_written.max(Timestamp::try_from(facts.modified().cannot("read", &path)?).ok());
+        }
+        Ok(last_written.map(|written_at| Footprint { bytes, written_at }))
+    }
+
+    /// Creates the run if need be. It is live for as long as the returned file is open.
+    pub(crate) fn enter(&self) -> Result<File, Error> {
+        loop {
+            private::create_folder(&self.folder)?;
+            let lock = self.open_lock().and_then(|lock| lock.lock_shared().map(|()| lock));
+            // A prune may have taken the folder away meanwhile.
+            if self.folder.is_dir() && (lock.is_err() || self.folder.join(LIVE_LOCK).exists()) {
+                return lock.cannot("lock", &self.folder);
+            }
+        }
+    }
+
+    /// Creates the journal with the first free number.
+    pub(crate) fn create_journal(&self) -> Result<(u32, File), Error> {
+        let mut number = 1;
+        loop {
+            let path = self.journal_path(number);
+            match private::file().create_new(true).open(&path) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
+                file => return Ok((number, file.cannot("create", &path)?)),
+            }
+        }
+    }
+
+    fn open_lock(&self) -> io::Result<File> {
+        private::file().create(true).truncate(false).open(self.folder.join(LIVE_LOCK))
+    }
+}

@@ -1,0 +1,154 @@
+//! What is taken for a secret, and what is left alone. In the tables, «…» marks what must be redacted.
+
+#![cfg(test)]
+
+use onrecord_recorder::redact::{FingerprintKey, Pattern, Redactor};
+use onrecord_wire::Json;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+const DECLARED: &str = r#"hunter2/"horse" é"#;
+
+fn redactor() -> Redactor {
+    let redactor = Redactor::new(FingerprintKey::new([7; 32]), Vec::new());
+    redactor.declare(DECLARED);
+    redactor
+}
+
+fn without_fingerprints(text: &str) -> String {
+    regex::Regex::new(r"\[redacted:[0-9a-f]{12}\]").unwrap().replace_all(text, "█").into_owned()
+}
+
+#[track_caller]
+fn check(table: &[&str]) {
+    let marked = regex::Regex::new("(?s)«.*?»").unwrap();
+    for row in table {
+        let redactor = redactor();
+        let redacted = redactor.text(&row.replace(['«', '»'], "")).into_owned();
+        assert_eq!(without_fingerprints(&redacted), marked.replace_all(row, "█"));
+        assert_eq!(redactor.text(&redacted), redacted, "a second pass changes nothing");
+    }
+}
+
+#[test]
+fn a_declared_secret_is_found_in_every_spelling() {
+    check(&[
+        r#"it is «hunter2/"horse" é»."#,
+        r#"{"a":"it is «hunter2\/\"horse\" \u00e9»", "n": 1.10}"#,
+        r#"{"a":"«\u0068unter2/\"horse\" é»"}"#,
+        r#"{"text":"{\"a\":\"«hunter2/\\\"horse\\\" é»\"}"}"#,
+        r#"{"«hunter2/\"horse\" é»":1}"#,
+        "/a?b=«hunter2%2F%22horse%22+%C3%A9»&c=d",
+        "«aHVudGVyMi8iaG9yc2UiIMOp»",
+    ]);
+}
+
+#[test]
+fn a_value_under_a_secret_name_is_redacted() {
+    check(&[
+        r#"{"password":"«a b»","apiKey":"«k»","client_secret":"«s»","api_keys":["«a»","«b»"],"name":"n"}"#,
+        r#"{"accessToken":"«abcdefgh»","Authorization":"Bearer «abc»","pass\u0077ord":"«x»"}"#,
+        r#"{"text":"{\"refresh_token\": \"«abcdefgh»\"}"}"#,
+        r#"{"_meta":{"openai/userLocation":{"city":"«Oslo»","at":{"zone":"«CET»"}},"other":"kept"}}"#,
+        r#"not JSON: {"password": "«a\"b»", "x": "{\"secret\":\"«c»\"}""#,
+        "/a?access_token=«abcdefgh»&key=«a1b2c3d4e5f6a7b8c9»&page=2",
+        "user=a&password=«b»",
+        "DB_PASSWORD=«plain» run --api-key=«k»",
+        "Authorization: Basic «YWxhZGRpbjpvcGVuc2VzYW1l1»\nnext",
+    ]);
+}
+
+#[test]
+fn a_secret_found_by_name_is_then_known_by_value() {
+    check(&[r#"{"said":"I have «s3cr3t-value»","token":"«s3cr3t-value»"}"#]);
+}
+
+#[test]
+fn well_known_formats_are_redacted() {
+    let tail = "aB3".repeat(12);
+    let tokens = [
+        "ghp_",
+        "github_pat_",
+        "glpat-",
+        "sk-",
+        "sk-ant-",
+        "sk_live_",
+        "whsec_",
+        "xoxb-",
+        "AIza",
+        "ya29.",
+        "npm_",
+        "hf_",
+        "pypi-Ag",
+    ];
+    for prefix in tokens {
+        check(&[&format!("use «{prefix}{tail}», please"), &format!(r#"cut "\n«{prefix}{tail}»"#)]);
+    }
+    check(&[
+        &format!("«{}{}»", "AKIA", "A2".repeat(8)),
+        &format!("«eyJ{tail}.eyJ{tail}.{tail}»"),
+        &format!("-H 'x: Bearer «{tail}»'"),
+        &format!("a «-----BEGIN RSA {0}-----\n{tail}\n-----END RSA {0}-----» b", "PRIVATE KEY"),
+        "postgres://ana:«p4ss»@db/app",
+    ]);
+}
+
+#[test]
+fn ordinary_data_is_left_alone() {
+    check(&[
+        r#"{"next_page_token":"page-two-of-three","nextPageToken":"abcdefgh1","progressToken":"abcdefgh1","syncToken":"abcdefgh1"}"#,
+        r#"{"properties":{"password":{"type":"string","description":"The password"}},"required":["password"]}"#,
+        r#"{"max_tokens":100000000,"token":"ETH","key":"550e8400-e29b-41d4-a716","secret":true,"author":"ana@example.com"}"#,
+        r#"{"nextCursor":"eyJwYWdlIjoyLCJzaXplIjoxMDB9","tokens":["the","cat"]}"#,
+        "token = get_token(); password: str; hf_hub_download_with_a_long_name; sk-learn-is-not-a-secret-at-all",
+        "invalid token: expired. Send a Bearer authentication header. http://host:8080/a@b?page_token=abcdefgh1",
+    ]);
+}
+
+#[test]
+fn a_number_becomes_a_string_so_that_json_stays_valid() {
+    let redactor = Redactor::new(FingerprintKey::new([7; 32]), vec![Pattern::new(r#"4\d{3}|",""#).unwrap()]);
+    let json = Json::parse(r#"{"password":12,"card":14242,"a":["x","y"]}"#).unwrap();
+    assert_eq!(without_fingerprints(&redactor.json(json)), r#"{"password":"█","card":"1█","a":["x","y"]}"#);
+}
+
+#[test]
+fn one_secret_has_one_fingerprint_under_one_key() {
+    let mark = |key, text| {
+        let redacted = Redactor::new(FingerprintKey::new([key; 32]), Vec::new()).text(text).into_owned();
+        redacted[redacted.find("[redacted:").unwrap()..][..23].to_owned()
+    };
+    assert_eq!(mark(1, "?token=abc%2Fdefgh"), mark(1, r#"{"Authorization":"Bearer abc/defgh"}"#));
+    assert_ne!(mark(1, "?token=abc%2Fdefgh"), mark(2, "?token=abc%2Fdefgh"));
+}
+
+#[test]
+fn the_environment_and_the_command_line_declare_secrets() {
+    let redactor = redactor();
+    let variables = [
+        ("GITHUB_TOKEN", "from-the-env"),
+        ("DATABASE_URL", "postgres://ana:db-pa55word@db/app"),
+        ("PWD", "/home/somebody"),
+        ("SSH_AUTH_SOCK", "an-agent-socket-1"),
+        ("HAS_SECRET", "true"),
+    ];
+    redactor.declare_environment(variables.map(|(name, value)| (name.to_owned(), value.to_owned())));
+    let text = redactor.text("from-the-env db-pa55word /home/somebody an-agent-socket-1 true");
+    assert_eq!(without_fingerprints(&text), "█ █ /home/somebody an-agent-socket-1 true");
+    let command = ["server", "--api-key", "k", "--port", "80"].map(String::from);
+    assert_eq!(without_fingerprints(&redactor.command(&command).join(" ")), "server --api-key █ --port 80");
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn json_stays_valid_and_loses_the_secret(before in r#"[a-c"\\:= ]{0,8}|token[:="\\]{1,3}"#, after in r#"[a-c"\\ ]{0,8}"#, wraps in 0..4) {
+        let mut text = format!("{before} {DECLARED}{after}");
+        for _ in 0..=wraps {
+            text = serde_json::json!({"text": text}).to_string();
+        }
+        let redacted = redactor().json(Json::parse(&text).unwrap()).into_owned();
+        prop_assert!(Json::parse(&redacted).is_some() && !redacted.contains("hunter2") && !redacted.contains("horse"), "{}", redacted);
+    }
+}
