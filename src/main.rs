@@ -1,1 +1,68 @@
-fn main() {}
+//! The `onrecord` binary: arguments, wiring and terminal output.
+
+mod commands;
+mod terminal;
+mod values;
+
+use std::path::PathBuf;
+use std::process;
+
+use clap::Parser;
+use onrecord_recorder::Home;
+
+use commands::{Command, Exit};
+
+/// Sits between an agent and an MCP server or REST API, and records every call.
+#[derive(Parser)]
+#[command(version, max_term_width = 110, after_help = "New here? Try `onrecord demo`.")]
+struct Cli {
+    /// Where runs and other state are kept [default: the platform's data folder]
+    #[arg(long, global = true, env = "ONRECORD_HOME", value_name = "DIR", help_heading = "Global options")]
+    home: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+fn main() {
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        _ = error.print();
+        process::exit(if error.use_stderr() { failure().code() } else { 0 })
+    });
+    terminal::log::start();
+    let outcome = Home::locate(cli.home).map_err(Into::into).and_then(|home| cli.command.run(&home));
+    let exit = outcome.unwrap_or_else(|error| {
+        if terminal::is_closed_pipe(&error) {
+            return Exit::Fine;
+        }
+        tracing::error!("{error:#}");
+        failure()
+    });
+    process::exit(exit.code());
+}
+
+/// A stdio proxy's exit code is its upstream's, so its own failures need one that stands apart.
+/// This reads the raw arguments, because they may be what failed.
+fn failure() -> Exit {
+    let ours: Vec<_> = std::env::args_os().skip(1).take_while(|argument| argument != "--").collect();
+    let command = if ours.first().is_some_and(|first| first == "--home") {
+        ours.get(2)
+    } else {
+        ours.iter().find(|argument| !argument.to_string_lossy().starts_with('-'))
+    };
+    let listens = ours.iter().any(|argument| argument.to_string_lossy().starts_with("--listen"));
+    if command.is_some_and(|command| command == "mcp") && !listens {
+        Exit::ProxyFailed
+    } else {
+        Exit::CouldNotRun
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_arguments_are_consistent() {
+        super::Cli::command().debug_assert();
+    }
+}

@@ -1,1 +1,22 @@
+//! The transports, and the one pipeline that all traffic goes through.
+//!
+//! A relay moves bytes between two transports. It hands each message to the [`Pipeline`] first, and cannot
+//! forward a request without the permit that the pipeline gives for it.
+//!
+//! This crate is a part of the `onrecord` binary, and has no stable interface of its own.
 
+mod error;
+mod http;
+mod mcp;
+mod os;
+mod pipeline;
+mod rest;
+mod stdio;
+
+pub use self::http::{Listener, Remote};
+pub use error::Error;
+pub use mcp::serve_mcp;
+pub use os::Signals;
+pub use pipeline::Pipeline;
+pub use rest::serve_rest;
+pub use stdio::relay_stdio;

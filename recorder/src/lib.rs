@@ -9,10 +9,12 @@ pub mod journal;
 pub mod private;
 pub mod redact;
 mod run;
+mod text;
 
 pub use error::Error;
 pub use home::Home;
 pub use run::{Footprint, Run, RunId};
+pub use text::{decode_text, read_text};
 
 /// Bytes from the system's secure generator.
 pub fn random<const N: usize>() -> Result<[u8; N], Error> {

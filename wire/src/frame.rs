@@ -14,7 +14,7 @@ pub enum Frame<'a> {
 }
 
 /// What is left of a message that was over the limit.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Oversize {
     pub size: u64,
     /// The envelope with its bulk left out: enough to tell which request needs an answer.

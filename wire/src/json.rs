@@ -100,6 +100,26 @@ impl<'a> Json<'a> {
         compact
     }
 
+    /// The same value over indented lines.
+    pub fn pretty(self) -> String {
+        let mut pretty = String::with_capacity(self.0.len() * 2);
+        let (mut depth, mut copied, mut is_after_open) = (0, 0, false);
+        for (token, span) in self.tokens() {
+            let gap = self.0[copied..span.start].trim_matches(WHITESPACE);
+            let is_close = matches!(token, Token::Close);
+            depth -= usize::from(is_close);
+            pretty.push_str(if gap == ":" { ": " } else { gap });
+            if gap == "," || is_after_open != is_close {
+                pretty.extend(std::iter::once("\n").chain(std::iter::repeat_n("  ", depth.min(MAX_DEPTH))));
+            }
+            is_after_open = matches!(token, Token::Open);
+            depth += usize::from(is_after_open);
+            copied = span.end;
+            pretty.push_str(&self.0[span]);
+        }
+        pretty
+    }
+
     fn children(self, wanted: bool) -> impl Iterator<Item = Json<'a>> {
         let mut tokens = Tokens { text: self.0, at: if wanted { 1 } else { self.0.len() } };
         std::iter::from_fn(move || tokens.next_value())
@@ -220,6 +240,13 @@ mod tests {
         assert_eq!(members, ["a=1.10", r#"b!=[ {"x": "}\"" } ]"#, "a=9007199254740993"]);
         assert_eq!(json.get("a").unwrap().raw(), "9007199254740993");
         assert_eq!(json.compact(), r#"{"a":1.10,"b\u0021":[{"x":"}\""}],"a":9007199254740993}"#);
+    }
+
+    #[test]
+    fn pretty_text_is_laid_out_as_usual() {
+        let text = r#"{"a":[1,{},[],{"b":"[,"}],"c":null}"#;
+        let usual = serde_json::to_string_pretty(&serde_json::from_str::<serde_json::Value>(text).unwrap());
+        assert_eq!(Json::parse(text).unwrap().pretty(), usual.unwrap());
     }
 
     #[test]

@@ -61,6 +61,14 @@ impl Stop {
         }
     }
 
+    pub fn cause(&self) -> &str {
+        match self {
+            Self::Refused(Refusal { reason: cause, .. }) | Self::Unsent(cause) | Self::Unknown(cause) => {
+                cause
+            }
+        }
+    }
+
     pub fn status(&self) -> Status {
         match self {
             Self::Refused(_) => Status::Refused,

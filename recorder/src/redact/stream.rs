@@ -18,6 +18,12 @@ pub struct StreamRedactor {
 #[derive(Debug)]
 pub struct Redacted(pub(crate) Vec<u8>);
 
+impl Redacted {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
 impl StreamRedactor {
     pub fn push(&mut self, redactor: &Redactor, piece: &[u8], is_last: bool) -> Redacted {
         self.window.extend_from_slice(piece);

@@ -1,0 +1,28 @@
+//! Why the proxy cannot start. A fault in traffic is never one of these: it ends only its own calls.
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot start `{program}`: {cause}{}", path_hint(cause))]
+    Spawn { program: String, cause: io::Error },
+    #[error("cannot listen on {address}: {cause}; choose another address for --listen")]
+    Listen { address: SocketAddr, cause: io::Error },
+    #[error("cannot use the upstream's URL: {0}")]
+    BadUrl(String),
+    #[error("cannot read certificates from {}: {cause}; --ca-cert takes a PEM file", path.display())]
+    BadCertificates { path: PathBuf, cause: String },
+    #[error("this system has no root certificates; install them, or pass --ca-cert FILE")]
+    NoRoots,
+    #[error("cannot set up {what}: {cause}")]
+    System { what: &'static str, cause: io::Error },
+}
+
+fn path_hint(cause: &io::Error) -> &'static str {
+    match cause.kind() {
+        io::ErrorKind::NotFound => "; give its full path, since a client may start servers with a short PATH",
+        _ => "",
+    }
+}

@@ -1,0 +1,112 @@
+//! The upstream's URL, and the way between its addresses and the proxy's.
+
+use http::Uri;
+use url::{Position, Url};
+
+use super::gate::is_loopback;
+use crate::Error;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Base(Url);
+
+impl Base {
+    pub(super) fn parse(text: &str) -> Result<Self, Error> {
+        let bad = |why: &str| Err(Error::BadUrl(why.to_owned()));
+        // The messages leave the URL out, since it may hold a secret.
+        match Url::parse(text) {
+            Ok(url) if !matches!(url.scheme(), "http" | "https") => {
+                bad("it must start with http:// or https://")
+            }
+            Err(url::ParseError::RelativeUrlWithoutBase) => bad("it must start with http:// or https://"),
+            Err(error) => bad(&error.to_string()),
+            Ok(url) if !url.username().is_empty() || url.password().is_some() => {
+                bad("it has a user name or password; pass those as --header 'Authorization: Basic ${VAR}'")
+            }
+            Ok(url) => Ok(Self(url)),
+        }
+    }
+
+    pub(crate) fn url(&self) -> &Url {
+        &self.0
+    }
+
+    pub(crate) fn authority(&self) -> &str {
+        &self.0[Position::BeforeHost..Position::AfterPort]
+    }
+
+    /// The base's path as a prefix, so without a last slash.
+    pub(crate) fn prefix(&self) -> &str {
+        self.0.path().trim_end_matches('/')
+    }
+
+    /// What to ask the upstream for: `path`, with the base's query and then the agent's.
+    pub(crate) fn target(&self, path: &str, query: Option<&str>) -> Option<Uri> {
+        let target = match (self.0.query(), query) {
+            (Some(ours), Some(theirs)) if !contains_parameters(theirs, ours) => {
+                format!("{path}?{ours}&{theirs}")
+            }
+            (_, Some(query)) | (Some(query), None) => format!("{path}?{query}"),
+            (None, None) => path.to_owned(),
+        };
+        Uri::try_from(target).ok()
+    }
+
+    /// The path and all after it, exactly as spelled, if `address` is absolute or starts at the root and
+    /// leads to the upstream.
+    pub(crate) fn path_in<'a>(&self, address: &'a str) -> Option<&'a str> {
+        let Some((_, rest)) =
+            address.split_once("//").filter(|(scheme, _)| !scheme.contains(['/', '?', '#']))
+        else {
+            return address.starts_with('/').then_some(address);
+        };
+        let path = &rest[rest.find(['/', '?', '#']).unwrap_or(rest.len())..];
+        self.0.join(address).is_ok_and(|url| self.is_same_server(&url)).then_some(path)
+    }
+
+    /// Servers name themselves loosely: `localhost` for 127.0.0.1, or `http` behind a load balancer's `https`.
+    pub(crate) fn is_same_server(&self, other: &Url) -> bool {
+        let is_local = |url: &Url| url.host_str().is_some_and(|host| is_loopback(host) || host == "0.0.0.0");
+        let is_same_host = self.0.host() == other.host() || (is_local(&self.0) && is_local(other));
+        is_same_host
+            && (self.0.port() == other.port()
+                || self.0.port_or_known_default() == other.port_or_known_default())
+    }
+}
+
+/// An address that the upstream handed out may already repeat the base's query.
+fn contains_parameters(query: &str, wanted: &str) -> bool {
+    wanted.split('&').all(|parameter| query.split('&').any(|present| present == parameter))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_upstreams_own_addresses_are_recognised() {
+        let base = Base::parse("http://127.0.0.1:3000/v1/").unwrap();
+        for (address, path) in [
+            ("http://127.0.0.1:3000/v1/a%2Fb?x=//", Some("/v1/a%2Fb?x=//")),
+            ("HTTP://localhost:3000", Some("")),
+            ("//localhost:3000/a", Some("/a")),
+            ("/a//b", Some("/a//b")),
+            ("http://127.0.0.1:30001/v1", None),
+            ("http://127.0.0.1:3000@other.example/v1", None),
+            ("a/b", None),
+        ] {
+            assert_eq!(base.path_in(address), path, "{address}");
+        }
+    }
+
+    #[test]
+    fn the_bases_query_is_sent_once() {
+        let base = Base::parse("https://api.example/v1?version=2").unwrap();
+        for (query, target) in [
+            (None, "/a?version=2"),
+            (Some("b=1"), "/a?version=2&b=1"),
+            (Some("b=1&version=2"), "/a?b=1&version=2"),
+        ] {
+            assert_eq!(base.target("/a", query).unwrap(), target);
+        }
+    }
+}

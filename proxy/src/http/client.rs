@@ -1,0 +1,156 @@
+//! Connections to one upstream. Holding them here is cheaper than a general pool, and it tells a request
+//! that never left from one that may have arrived.
+
+use std::collections::VecDeque;
+use std::io;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use http::{Request, Response};
+use hyper::body::{Body, Frame, Incoming, SizeHint};
+use hyper::client::conn::http1::{self, SendRequest};
+use hyper_util::rt::TokioIo;
+use onrecord_wire::reply::Stop;
+use parking_lot::Mutex;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
+use tokio_rustls::rustls::pki_types::ServerName;
+
+use super::body::Outgoing;
+use super::explain;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Node.js and uvicorn close an idle connection after 5 s. A call that crossed with that would be `unknown`.
+const MAX_IDLE_TIME: Duration = Duration::from_secs(4);
+
+type Connection = SendRequest<Outgoing>;
+/// The last one used is at the back.
+type Idle = Arc<Mutex<VecDeque<(Connection, Instant)>>>;
+
+pub(super) struct Client {
+    host: String,
+    port: u16,
+    tls: Option<TlsConnector>,
+    pub(super) keeps_case: bool,
+    idle: Idle,
+}
+
+impl Client {
+    pub(super) fn new(host: &str, port: u16, tls: Option<TlsConnector>) -> Self {
+        let host = host.trim_matches(['[', ']']).to_owned();
+        Self { host, port, tls, keeps_case: false, idle: Idle::default() }
+    }
+
+    pub(super) async fn send(&self, mut request: Request<Outgoing>) -> Result<Response<Leased>, Stop> {
+        loop {
+            let idle = self.take_idle();
+            let is_new = idle.is_none();
+            let mut connection = match idle {
+                Some(connection) => connection,
+                None => Box::pin(self.connect()).await?,
+            };
+            _ = connection.ready().await;
+            let mut failure = match connection.try_send_request(request).await {
+                Ok(response) => return Ok(response.map(|body| Leased::new(body, connection, &self.idle))),
+                Err(failure) => failure,
+            };
+            // Hyper hands a request back only if it wrote none of it, so another connection is no retry.
+            request = match failure.take_message() {
+                Some(request) if !is_new => request,
+                Some(_) => return Err(Stop::Unsent("it closed the connection at once".into())),
+                None => return Err(Stop::Unknown(format!("no answer came ({})", explain(failure.error())))),
+            };
+        }
+    }
+
+    fn take_idle(&self) -> Option<Connection> {
+        let (mut idle, now) = (self.idle.lock(), Instant::now());
+        while idle.front().is_some_and(|(_, since)| now - *since > MAX_IDLE_TIME) {
+            idle.pop_front();
+        }
+        // One that is not ready is still sending a request that was answered early.
+        std::iter::from_fn(|| idle.pop_back()).map(|(connection, _)| connection).find(SendRequest::is_ready)
+    }
+
+    async fn connect(&self) -> Result<Connection, Stop> {
+        let cause = match tokio::time::timeout(CONNECT_TIMEOUT, self.dial()).await {
+            Ok(Ok(connection)) => return Ok(connection),
+            Ok(Err(error)) if error.to_string().contains("UnknownIssuer") => {
+                "its certificate is not signed by a known authority (the user can add one with --ca-cert)"
+                    .into()
+            }
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => format!("no connection in {} s", CONNECT_TIMEOUT.as_secs()),
+        };
+        Err(Stop::Unsent(format!("{}:{}: {cause}", self.host, self.port)))
+    }
+
+    async fn dial(&self) -> io::Result<Connection> {
+        let stream = TcpStream::connect((&*self.host, self.port)).await?;
+        stream.set_nodelay(true)?;
+        let Some(tls) = &self.tls else { return self.start(stream).await };
+        let name = ServerName::try_from(self.host.clone()).map_err(io::Error::other)?;
+        self.start(tls.connect(name, stream).await?).await
+    }
+
+    async fn start(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    ) -> io::Result<Connection> {
+        let mut builder = http1::Builder::new();
+        builder.preserve_header_case(self.keeps_case).title_case_headers(self.keeps_case);
+        let (connection, driver) = builder.handshake(TokioIo::new(stream)).await.map_err(io::Error::other)?;
+        tokio::spawn(driver);
+        Ok(connection)
+    }
+}
+
+/// A response's body. Its connection is free again once it has been read to the end, and closes otherwise.
+pub(crate) struct Leased {
+    body: Incoming,
+    lease: Option<(Connection, Idle)>,
+}
+
+impl Leased {
+    fn new(body: Incoming, connection: Connection, idle: &Idle) -> Self {
+        let mut leased = Self { body, lease: Some((connection, Arc::clone(idle))) };
+        if leased.body.is_end_stream() {
+            leased.release();
+        }
+        leased
+    }
+
+    fn release(&mut self) {
+        if let Some((connection, idle)) = self.lease.take() {
+            idle.lock().push_back((connection, Instant::now()));
+        }
+    }
+}
+
+impl Body for Leased {
+    type Data = Bytes;
+    type Error = hyper::Error;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
+        let frame = ready!(Pin::new(&mut self.body).poll_frame(cx));
+        if frame.is_none() || self.body.is_end_stream() {
+            self.release();
+        }
+        Poll::Ready(frame)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}

@@ -1,0 +1,99 @@
+//! Accepting agents over HTTP.
+
+use std::convert::Infallible;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::{Method, Request, Response};
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use tokio::net::TcpListener;
+
+use super::body::{Outgoing, respond_in_words};
+use super::gate::Gate;
+use crate::{Error, Pipeline, Signals};
+
+/// What a listener hands its requests to.
+pub(crate) trait Handler: Send + Sync + 'static {
+    /// Whether header names keep their case, at some cost. No MCP peer reads it; an old API might.
+    const KEEPS_CASE: bool;
+
+    fn handle(&self, request: Request<Incoming>) -> impl Future<Output = Response<Outgoing>> + Send;
+}
+
+pub struct Listener {
+    socket: TcpListener,
+    address: SocketAddr,
+    gate: Gate,
+}
+
+impl Listener {
+    pub async fn bind(address: SocketAddr, allowed_hosts: Vec<String>) -> Result<Self, Error> {
+        let failed = |cause| Error::Listen { address, cause };
+        let socket = TcpListener::bind(address).await.map_err(failed)?;
+        Ok(Self {
+            address: socket.local_addr().map_err(failed)?,
+            socket,
+            gate: Gate { allowed: allowed_hosts },
+        })
+    }
+
+    /// With the port that the system chose, where 0 was asked for.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Serves until a signal comes, and then seals the journal.
+    pub(crate) async fn serve<H: Handler>(self, handler: H, pipeline: &Pipeline, mut signals: Signals) {
+        let shared = Arc::new((self.gate, handler));
+        let mut builder = http1::Builder::new();
+        builder.auto_date_header(false).preserve_header_case(H::KEEPS_CASE);
+        let signal = loop {
+            let accepted = tokio::select! {
+                accepted = self.socket.accept() => accepted,
+                signal = signals.next() => break signal,
+            };
+            let stream = match accepted {
+                Ok((stream, _)) => stream,
+                Err(cause) => {
+                    tracing::warn!("cannot accept a connection: {cause}");
+                    // Out of descriptors, most likely, until some connection ends.
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                    continue;
+                }
+            };
+            _ = stream.set_nodelay(true);
+            let (shared, builder) = (Arc::clone(&shared), builder.clone());
+            tokio::spawn(async move {
+                let (gate, handler) = &*shared;
+                let service = service_fn(|request| answer(gate, handler, request));
+                // A connection that fails has ended its own calls, which say so in the journal.
+                _ = builder.serve_connection(TokioIo::new(stream), service).await;
+            });
+        };
+        pipeline.seal(&format!("the proxy was stopped by {}", signal.name()));
+    }
+}
+
+async fn answer(
+    gate: &Gate,
+    handler: &impl Handler,
+    request: Request<Incoming>,
+) -> Result<Response<Outgoing>, Infallible> {
+    if let Err(header) = gate.check(&request) {
+        let words = format!(
+            "this request's {header} is foreign; to let that name in, start the proxy with --allow-host NAME"
+        );
+        return Ok(respond_in_words(403, &words));
+    }
+    if request.method() == Method::CONNECT || !request.uri().path().starts_with('/') {
+        return Ok(respond_in_words(
+            400,
+            "this is a reverse proxy: use its address as the server's, not as HTTP_PROXY",
+        ));
+    }
+    Ok(handler.handle(request).await)
+}

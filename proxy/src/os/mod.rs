@@ -1,0 +1,40 @@
+//! All that differs between systems: signals, process groups and the standard streams.
+
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+
+#[cfg(unix)]
+pub use unix::Signals;
+#[cfg(unix)]
+pub(crate) use unix::{ProcessGroup, Signal, standard_streams};
+#[cfg(windows)]
+pub use windows::Signals;
+#[cfg(windows)]
+pub(crate) use windows::{ProcessGroup, Signal, standard_streams};
+
+pub(crate) type Input = Box<dyn AsyncRead + Send + Unpin>;
+pub(crate) type Output = Box<dyn AsyncWrite + Send + Unpin>;
+
+/// The proxy's ends of a child's standard streams.
+pub(crate) struct Pipes {
+    pub(crate) input: ChildStdin,
+    pub(crate) output: ChildStdout,
+    pub(crate) errors: ChildStderr,
+}
+
+impl Pipes {
+    fn gather(
+        input: Option<ChildStdin>,
+        output: Option<ChildStdout>,
+        errors: Option<ChildStderr>,
+    ) -> std::io::Result<Self> {
+        let ((input, output), errors) =
+            input.zip(output).zip(errors).ok_or(std::io::ErrorKind::BrokenPipe)?;
+        Ok(Self { input, output, errors })
+    }
+}

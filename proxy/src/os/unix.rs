@@ -1,0 +1,155 @@
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
+
+use rustix::fs::{FileType, OFlags, fcntl_getfl, fcntl_setfl, fstat};
+use rustix::process::{self, Pid};
+use tokio::net::UnixStream;
+use tokio::net::unix::pipe;
+use tokio::process::{Child, Command};
+use tokio::signal::unix::{self as signals, SignalKind};
+
+use super::{Input, Output, Pipes};
+use crate::Error;
+
+/// Waits for the end of its input, which comes when the proxy dies in any way, and then ends its own group.
+const WATCHDOG: &str = "trap '' HUP INT TERM; read _; kill -TERM 0; sleep 1; kill -KILL 0";
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Signal(process::Signal, &'static str);
+
+impl Signal {
+    pub(crate) const TERMINATE: Self = Self(process::Signal::TERM, "SIGTERM");
+
+    pub(crate) fn name(self) -> &'static str {
+        self.1
+    }
+}
+
+/// Requests to stop. From when this is made, they no longer end the process by themselves.
+pub struct Signals {
+    interrupt: signals::Signal,
+    terminate: signals::Signal,
+    hang_up: signals::Signal,
+}
+
+impl Signals {
+    pub fn catch() -> Result<Self, Error> {
+        let catch = |kind| signals::signal(kind).map_err(|cause| Error::System { what: "signals", cause });
+        // Under a file size limit a write is to fail, and not to kill the proxy.
+        _ = catch(SignalKind::from_raw(process::Signal::XFSZ.as_raw()))?;
+        Ok(Self {
+            interrupt: catch(SignalKind::interrupt())?,
+            terminate: catch(SignalKind::terminate())?,
+            hang_up: catch(SignalKind::hangup())?,
+        })
+    }
+
+    pub(crate) async fn next(&mut self) -> Signal {
+        tokio::select! {
+            _ = self.interrupt.recv() => Signal(process::Signal::INT, "SIGINT"),
+            _ = self.terminate.recv() => Signal::TERMINATE,
+            _ = self.hang_up.recv() => Signal(process::Signal::HUP, "SIGHUP"),
+        }
+    }
+}
+
+/// A child and all that it starts. Dropping this kills them.
+pub(crate) struct ProcessGroup {
+    child: Child,
+    group: Option<Pid>,
+    /// Leads the group, so the group's id stays ours. A system without `/bin/sh` goes without.
+    _watchdog: Option<Child>,
+}
+
+impl ProcessGroup {
+    pub(crate) fn spawn(program: &OsStr, arguments: &[OsString]) -> io::Result<(Self, Pipes)> {
+        let mut watchdog = Command::new("/bin/sh");
+        watchdog.args(["-c", WATCHDOG, "onrecord-watchdog"]).env_clear().env("PATH", "/usr/bin:/bin");
+        watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let watchdog = watchdog.process_group(0).kill_on_drop(true).spawn().ok();
+        let leader = watchdog.as_ref().and_then(pid);
+
+        let mut command = Command::new(program);
+        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.process_group(Pid::as_raw(leader)).kill_on_drop(true).spawn()?;
+        let pipes = Pipes::gather(child.stdin.take(), child.stdout.take(), child.stderr.take())?;
+        Ok((Self { group: leader.or(pid(&child)), child, _watchdog: watchdog }, pipes))
+    }
+
+    /// The child's exit code, as a shell would report it.
+    pub(crate) async fn wait(&mut self) -> io::Result<i32> {
+        let status = self.child.wait().await?;
+        Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
+    }
+
+    pub(crate) fn signal(&mut self, signal: Signal) {
+        self.send(signal.0);
+    }
+
+    pub(crate) fn kill(&mut self) {
+        self.send(process::Signal::KILL);
+        self.group = None;
+        // It may have left the group.
+        _ = self.child.start_kill();
+    }
+
+    fn send(&self, signal: process::Signal) {
+        if let Some(group) = self.group {
+            _ = process::kill_process_group(group, signal);
+        }
+    }
+}
+
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+fn pid(child: &Child) -> Option<Pid> {
+    Pid::from_raw(child.id()?.try_into().ok()?)
+}
+
+/// Puts back the flags of the standard streams, which other processes may share.
+pub(crate) struct Restorer([Option<OFlags>; 2]);
+
+impl Drop for Restorer {
+    fn drop(&mut self) {
+        _ = self.0[0].map(|flags| fcntl_setfl(io::stdin(), flags));
+        _ = self.0[1].map(|flags| fcntl_setfl(io::stdout(), flags));
+    }
+}
+
+/// Pipes and sockets join the event loop. Tokio's own streams take a thread for each read, which more than
+/// doubles a round trip, so they serve only for files and terminals.
+pub(crate) fn standard_streams() -> (Input, Output, Restorer) {
+    let restorer = Restorer([fcntl_getfl(io::stdin()).ok(), fcntl_getfl(io::stdout()).ok()]);
+    let input: Option<Input> = match pollable(io::stdin().as_fd()) {
+        Some((FileType::Fifo, fd)) => pipe::Receiver::from_owned_fd(fd).ok().map(|pipe| Box::new(pipe) as _),
+        Some((FileType::Socket, fd)) => socket(fd).map(|socket| Box::new(socket) as _),
+        _ => None,
+    };
+    let output: Option<Output> = match pollable(io::stdout().as_fd()) {
+        Some((FileType::Fifo, fd)) => pipe::Sender::from_owned_fd(fd).ok().map(|pipe| Box::new(pipe) as _),
+        Some((FileType::Socket, fd)) => socket(fd).map(|socket| Box::new(socket) as _),
+        _ => None,
+    };
+    let input = input.unwrap_or_else(|| Box::new(tokio::io::stdin()));
+    (input, output.unwrap_or_else(|| Box::new(tokio::io::stdout())), restorer)
+}
+
+/// After `2>&1` stderr would become non-blocking too, and lose what is written while it is full.
+fn pollable(fd: BorrowedFd<'_>) -> Option<(FileType, OwnedFd)> {
+    let facts = fstat(fd).ok()?;
+    let is_stderr =
+        fstat(io::stderr()).is_ok_and(|other| (other.st_dev, other.st_ino) == (facts.st_dev, facts.st_ino));
+    Some((FileType::from_raw_mode(facts.st_mode), fd.try_clone_to_owned().ok()?)).filter(|_| !is_stderr)
+}
+
+fn socket(fd: OwnedFd) -> Option<UnixStream> {
+    let socket = std::os::unix::net::UnixStream::from(fd);
+    socket.set_nonblocking(true).and_then(|()| UnixStream::from_std(socket)).ok()
+}

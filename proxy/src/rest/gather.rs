@@ -1,0 +1,77 @@
+//! Whether a body is recorded in one line, where `jq` and redaction see all of it, or streams through in chunks.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::HeaderMap;
+use tokio::time::{Instant, timeout_at};
+
+use crate::http::body::{Source, next_chunk};
+use crate::http::decode::{self, Encoding};
+use crate::http::headers;
+use crate::pipeline::Readable;
+
+/// A body that is not yet whole after this time, or at this size, is taken for a stream.
+const PATIENCE: Duration = Duration::from_millis(50);
+const MAX_GATHERED: usize = 1024 * 1024;
+
+pub(super) enum Gathered<B> {
+    Whole { wire: Bytes, decoded: Option<Readable<'static>> },
+    Started(Stream<B>),
+}
+
+pub(super) struct Stream<B> {
+    /// What was read while waiting for the end.
+    pub(super) start: Bytes,
+    /// `None` if that was all of it.
+    pub(super) rest: Option<B>,
+    pub(super) encoding: Option<Encoding>,
+    pub(super) is_over_limit: bool,
+}
+
+impl<B: Source> Gathered<B> {
+    pub(super) async fn from(headers: &HeaderMap, mut body: B, limit: usize) -> Result<Self, hyper::Error> {
+        let length = body.size_hint().exact();
+        let fits = |limit: usize| length.is_none_or(|length| length <= limit as u64);
+        // Half a JSON document is of no use to its reader, so nobody waits for the first half.
+        let is_document = length.is_some() && fits(limit) && headers::is_json(headers);
+        let room = if is_document { limit } else { limit.min(MAX_GATHERED) };
+        let deadline = Instant::now() + PATIENCE;
+        let mut start = Vec::new();
+        let mut has_ended = body.is_end_stream();
+        while !has_ended && fits(room) && start.len() <= room && !headers::is_event_stream(headers) {
+            let chunk = if is_document {
+                Ok(next_chunk(&mut body).await)
+            } else {
+                timeout_at(deadline, next_chunk(&mut body)).await
+            };
+            let Ok(chunk) = chunk else { break };
+            let chunk = chunk?;
+            has_ended = chunk.is_none() || body.is_end_stream();
+            start.extend_from_slice(&chunk.unwrap_or_default());
+        }
+        let start = Bytes::from(start);
+        let mut is_over_limit = !fits(limit) || start.len() > limit;
+        if has_ended && !is_over_limit {
+            let readable = decode::readable(headers, &start, limit);
+            is_over_limit = readable.is_truncated;
+            if !is_over_limit {
+                let decoded = readable.encoding.is_some().then(|| readable.into_owned());
+                return Ok(Self::Whole { wire: start, decoded });
+            }
+        }
+        let rest = (!has_ended).then_some(body);
+        Ok(Self::Started(Stream { start, rest, encoding: Encoding::of(headers), is_over_limit }))
+    }
+
+    /// The body to record with its head, if it is whole.
+    pub(super) fn readable(&self) -> Option<Readable<'_>> {
+        match self {
+            Self::Whole { decoded: Some(decoded), .. } => {
+                Some(Readable { content: (*decoded.content).into(), ..*decoded })
+            }
+            Self::Whole { wire, .. } => Some(Readable::plain(wire)),
+            Self::Started(_) => None,
+        }
+    }
+}

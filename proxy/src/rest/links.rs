@@ -1,0 +1,71 @@
+//! Addresses in response headers, which would otherwise lead the agent round the proxy.
+
+use http::header::{CONTENT_LOCATION, Entry, LINK, LOCATION};
+use http::{HeaderMap, HeaderValue};
+
+use crate::http::Base;
+
+pub(super) fn lead_back(base: &Base, own_origin: &str, headers: &mut HeaderMap) {
+    let translate = |address: &str| translate(base, own_origin, address);
+    for name in [LOCATION, CONTENT_LOCATION, LINK] {
+        let is_link = name == LINK;
+        let Entry::Occupied(mut values) = headers.entry(name) else { continue };
+        for value in values.iter_mut() {
+            let Ok(text) = str::from_utf8(value.as_bytes()) else { continue };
+            let rewritten = if is_link { Some(in_link(text, translate)) } else { translate(text) };
+            if let Some(rewritten) = rewritten.and_then(|text| HeaderValue::try_from(text).ok()) {
+                *value = rewritten;
+            }
+        }
+    }
+}
+
+/// `None` for an address that is relative, or is not below the base and so has no twin at the proxy.
+fn translate(base: &Base, own_origin: &str, address: &str) -> Option<String> {
+    let path = base.path_in(address)?;
+    let below = path
+        .strip_prefix(base.prefix())
+        .filter(|rest| rest.is_empty() || rest.starts_with(['/', '?', '#']))?;
+    // With no origin before it, a path that starts with `//` would name a host.
+    let origin = if path.len() == address.len() && !below.starts_with("//") { "" } else { own_origin };
+    Some(format!("{origin}{}{below}", if below.starts_with('/') { "" } else { "/" }))
+}
+
+/// Translates each `<address>` of a `Link` header.
+fn in_link(mut rest: &str, translate: impl Fn(&str) -> Option<String>) -> String {
+    let mut rewritten = String::with_capacity(rest.len());
+    while let Some((before, (address, after))) =
+        rest.split_once('<').and_then(|(before, link)| Some((before, link.split_once('>')?)))
+    {
+        rewritten.extend([before, "<", translate(address).as_deref().unwrap_or(address), ">"]);
+        rest = after;
+    }
+    rewritten + rest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Remote;
+
+    #[test]
+    fn addresses_below_the_base_come_back_to_the_proxy() {
+        let remote = Remote::new("http://api.example/v1", HeaderMap::new(), &[]).unwrap();
+        for (name, theirs, ours) in [
+            (LOCATION, "https://api.example/v1/a?b=1", "http://proxy/a?b=1"),
+            (LOCATION, "/v1", "/"),
+            (LOCATION, "/v1//other.example", "http://proxy//other.example"),
+            (LOCATION, "/v10/a", "/v10/a"),
+            (LOCATION, "3", "3"),
+            (
+                LINK,
+                r#"<http://api.example/v1/a?p=2,3>; rel="next", <http://docs.example/v1>; rel=help"#,
+                r#"<http://proxy/a?p=2,3>; rel="next", <http://docs.example/v1>; rel=help"#,
+            ),
+        ] {
+            let mut headers = HeaderMap::from_iter([(name.clone(), theirs.parse().unwrap())]);
+            lead_back(remote.base(), "http://proxy", &mut headers);
+            assert_eq!(headers[name], ours);
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! An agent with a script in place of a model. It reaches the server as any client would: by starting the proxy.
+
+use std::process::Stdio;
+
+use anyhow::{Context, Result, ensure};
+use onrecord_recorder::{Home, RunId};
+use rmcp::model::CallToolRequestParams;
+use serde_json::json;
+use tokio::process::Command;
+
+pub(super) async fn act(home: &Home, run: &RunId) -> Result<()> {
+    let onrecord = std::env::current_exe().context("cannot find this program's own file")?;
+    let mut proxy = Command::new(&onrecord);
+    proxy.arg("--home").arg(home.path()).args([
+        "mcp",
+        "--run",
+        run.as_str(),
+        "--server",
+        "widgets",
+        "--tag",
+        "demo=true",
+    ]);
+    proxy.arg("--").arg(&onrecord).arg("demo-server");
+    let mut proxy = proxy.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let pipes = proxy.stdout.take().zip(proxy.stdin.take()).context("the proxy has no pipes")?;
+
+    let script = async {
+        let client = rmcp::serve_client((), pipes).await?;
+        client.list_all_tools().await?;
+        for (tool, arguments) in [
+            ("list_widgets", json!({})),
+            ("create_widget", json!({"name": "Test widget"})),
+            ("rename_widget", json!({"widget_id": 2, "name": "Test widget, renamed"})),
+            ("rename_widget", json!({"widget_id": 7, "name": "Lucky"})),
+        ] {
+            client
+                .call_tool(
+                    CallToolRequestParams::new(tool).with_arguments(serde_json::from_value(arguments)?),
+                )
+                .await?;
+        }
+        anyhow::Ok(client.cancel().await?)
+    };
+    let (acted, ended) = tokio::join!(script, proxy.wait_with_output());
+    let ended = ended?;
+    ensure!(
+        ended.status.success(),
+        "the demo's proxy failed:\n{}",
+        String::from_utf8_lossy(&ended.stderr).trim_end()
+    );
+    acted.map(drop)
+}

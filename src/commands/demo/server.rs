@@ -1,0 +1,73 @@
+//! A small MCP server: widgets in a workspace that a team shares.
+
+use std::sync::Arc;
+
+use rmcp::handler::server::wrapper::Parameters;
+use rmcp::model::{ServerCapabilities, ServerConfig};
+use rmcp::{ServerHandler, schemars, tool, tool_handler, tool_router};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tokio::sync::Mutex;
+
+#[derive(Clone, Serialize)]
+struct Widget {
+    id: u32,
+    name: String,
+}
+
+#[derive(Clone)]
+pub(super) struct Widgets(Arc<Mutex<Vec<Widget>>>);
+
+#[derive(Deserialize, schemars::JsonSchema)]
+struct Create {
+    /// What to call the widget.
+    name: String,
+}
+
+#[derive(Deserialize, schemars::JsonSchema)]
+struct Rename {
+    /// The widget to rename.
+    widget_id: u32,
+    /// Its new name.
+    name: String,
+}
+
+#[tool_router]
+impl Widgets {
+    pub(super) fn new() -> Self {
+        Self(Arc::new(Mutex::new(vec![Widget { id: 1, name: "Support chat (production)".into() }])))
+    }
+
+    #[tool(description = "List the widgets in the team's workspace.", annotations(read_only_hint = true))]
+    async fn list_widgets(&self) -> String {
+        json!({"widgets": *self.0.lock().await}).to_string()
+    }
+
+    #[tool(description = "Create a widget. The answer has its id and its embed key.")]
+    async fn create_widget(&self, Parameters(Create { name }): Parameters<Create>) -> String {
+        let mut widgets = self.0.lock().await;
+        let id = widgets.last().map_or(1, |last| last.id + 1);
+        widgets.push(Widget { id, name: name.clone() });
+        json!({"id": id, "name": name, "api_key": format!("demo-embed-key-{id:04}")}).to_string()
+    }
+
+    #[tool(description = "Give a widget a new name.")]
+    async fn rename_widget(
+        &self,
+        Parameters(Rename { widget_id, name }): Parameters<Rename>,
+    ) -> Result<String, String> {
+        let mut widgets = self.0.lock().await;
+        let widget = widgets.iter_mut().find(|widget| widget.id == widget_id);
+        let widget = widget.ok_or_else(|| format!("There is no widget {widget_id}."))?;
+        widget.name = name;
+        Ok(json!(widget).to_string())
+    }
+}
+
+#[tool_handler]
+impl ServerHandler for Widgets {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_instructions("Manage the team's chat widgets. Only change widgets that you created.")
+    }
+}

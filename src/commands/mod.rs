@@ -1,0 +1,85 @@
+//! One module for each command.
+
+mod calls;
+mod demo;
+mod export;
+mod proxy;
+mod prune;
+mod runs;
+mod selection;
+mod verify;
+
+use anyhow::{Context, Result};
+use clap::Subcommand;
+use onrecord_recorder::Home;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Record an MCP server, started as a command or reached at a URL
+    Mcp(proxy::McpArgs),
+    /// Record a REST API
+    Rest(proxy::RestArgs),
+    /// Watch a scripted agent use a built-in server through the proxy
+    Demo,
+    /// List the recorded runs
+    Runs(runs::Args),
+    /// List a run's calls, or show one in full
+    Calls(calls::Args),
+    /// Check that a run's journals are as they were written
+    Verify(verify::Args),
+    /// Write runs' calls in a format for other tools
+    Export(export::Args),
+    /// Delete old runs
+    Prune(prune::Args),
+    #[command(hide = true)]
+    DemoServer,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exit {
+    Fine,
+    FailedCheck,
+    CouldNotRun,
+    Undecided,
+    /// A stdio proxy's own failure.
+    ProxyFailed,
+    Upstream(i32),
+}
+
+impl Command {
+    pub(crate) fn run(self, home: &Home) -> Result<Exit> {
+        match self {
+            Self::Mcp(args) => block_on(args.run(home)),
+            Self::Rest(args) => block_on(args.run(home)),
+            Self::Demo => block_on(demo::run(home)),
+            Self::Runs(args) => args.run(home),
+            Self::Calls(args) => args.run(home),
+            Self::Verify(args) => args.run(home),
+            Self::Export(args) => args.run(home),
+            Self::Prune(args) => args.run(home),
+            Self::DemoServer => block_on(demo::serve()),
+        }
+    }
+}
+
+impl Exit {
+    pub(crate) fn code(self) -> i32 {
+        match self {
+            Self::Fine => 0,
+            Self::FailedCheck => 1,
+            Self::CouldNotRun => 2,
+            Self::Undecided => 3,
+            Self::ProxyFailed => 125,
+            Self::Upstream(code) => code,
+        }
+    }
+}
+
+fn block_on(work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
+    let outcome = runtime.block_on(work);
+    // A thread that reads a terminal would keep an orderly shutdown waiting for a key.
+    runtime.shutdown_background();
+    outcome
+}

@@ -1,0 +1,44 @@
+//! The proxy's own words. They go to stderr, each under its name, since an upstream's may stand between them.
+
+use std::fmt;
+
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::fmt::format::{Writer, debug_fn};
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::prelude::*;
+use tracing_subscriber::registry::LookupSpan;
+
+use super::{safe_lines, style};
+
+pub(crate) fn start() {
+    let fields = debug_fn(|writer, _, value| writer.write_str(&safe_lines(&format!("{value:?}"))));
+    let layer =
+        tracing_subscriber::fmt::layer().log_internal_errors(false).event_format(Plain).fmt_fields(fields);
+    let ours = Targets::new().with_target("onrecord", Level::INFO);
+    tracing_subscriber::registry().with(layer.with_writer(anstream::stderr)).with(ours).init();
+}
+
+struct Plain;
+
+impl<S, N> FormatEvent<S, N> for Plain
+where
+    S: Subscriber + for<'a> LookupSpan<'a>,
+    N: for<'a> FormatFields<'a> + 'static,
+{
+    fn format_event(
+        &self,
+        context: &FmtContext<'_, S, N>,
+        mut writer: Writer<'_>,
+        event: &Event<'_>,
+    ) -> fmt::Result {
+        let (style, label) = match *event.metadata().level() {
+            Level::ERROR => (style::BAD, "error: "),
+            Level::WARN => (style::DOUBTFUL, "warning: "),
+            _ => (style::PLAIN, ""),
+        };
+        write!(writer, "onrecord: {style}{label}{style:#}")?;
+        context.format_fields(writer.by_ref(), event)?;
+        writeln!(writer)
+    }
+}

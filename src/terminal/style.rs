@@ -1,0 +1,30 @@
+//! What each colour means.
+
+use anstyle::{AnsiColor, Style};
+use onrecord_recorder::journal::Integrity;
+use onrecord_wire::Status;
+
+pub(crate) const PLAIN: Style = Style::new();
+pub(crate) const HEADING: Style = Style::new().bold();
+pub(crate) const QUIET: Style = Style::new().dimmed();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
+pub(crate) const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
+pub(crate) const BAD: Style = AnsiColor::Red.on_default();
+const OURS: Style = AnsiColor::Magenta.on_default();
+
+pub(crate) fn of_status(status: Status) -> Style {
+    match status {
+        Status::Ok => GOOD,
+        Status::Error => BAD,
+        Status::Refused => OURS,
+        Status::Unsent | Status::Unknown => DOUBTFUL,
+    }
+}
+
+pub(crate) fn of_integrity(integrity: &Integrity) -> Style {
+    match integrity {
+        Integrity::Sealed => GOOD,
+        Integrity::Unsealed => DOUBTFUL,
+        Integrity::Altered { .. } => BAD,
+    }
+}
