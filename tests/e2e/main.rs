@@ -1,0 +1,14 @@
+//! The built binary, used from outside. Each test plays both the agent and the upstream, byte by byte.
+//!
+//! They need FIFOs and signals, so they run on Unix.
+
+#![cfg(test)]
+#![cfg(unix)]
+
+mod commands;
+mod mcp_http;
+mod mcp_stdio;
+mod rest;
+mod stored_formats;
+mod support;
+mod tls;

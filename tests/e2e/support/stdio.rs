@@ -1,0 +1,115 @@
+//! A stdio proxy whose upstream is the test itself, reached through two FIFOs.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+
+use serde_json::Value;
+
+use super::{Lab, PATIENCE, Process};
+
+pub(crate) struct StdioProxy {
+    pub(crate) process: Process,
+    pub(crate) agent: End,
+    pub(crate) upstream: End,
+}
+
+pub(crate) struct End {
+    output: Option<Box<dyn Write + Send>>,
+    lines: Receiver<Vec<u8>>,
+}
+
+impl Lab {
+    /// Records run `r`.
+    pub(crate) fn stdio(&self, flags: &[&str]) -> StdioProxy {
+        self.stdio_with(self.onrecord(&["mcp", "--run", "r"]).args(flags))
+    }
+
+    pub(crate) fn stdio_with(&self, command: &mut Command) -> StdioProxy {
+        static PAIRS: AtomicU32 = AtomicU32::new(0);
+        let pair = PAIRS.fetch_add(1, Ordering::Relaxed);
+        let [requests, answers] = ["requests", "answers"].map(|name| self.path(&format!("{name}{pair}")));
+        assert!(Command::new("mkfifo").args([&requests, &answers]).status().unwrap().success());
+        // The paths go by the environment, so that all upstreams in a lab have one command.
+        command.args(["--", "sh", "-c", r#"exec 3<&0; cat <&3 >"$REQUESTS" & exec cat <"$ANSWERS""#]);
+        command.env("REQUESTS", &requests).env("ANSWERS", &answers);
+        let log = File::options().create(true).append(true).open(self.path("stderr")).unwrap();
+        let mut process =
+            Process(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log).spawn().unwrap());
+        let agent = End::new(process.0.stdout.take().unwrap(), process.0.stdin.take().unwrap());
+        let (opened, upstream) = mpsc::channel();
+        std::thread::spawn(move || {
+            opened.send(End::new(File::open(requests).unwrap(), File::create(answers).unwrap())).is_ok()
+        });
+        StdioProxy {
+            process,
+            agent,
+            upstream: upstream.recv_timeout(PATIENCE).expect("the upstream did not start"),
+        }
+    }
+}
+
+impl StdioProxy {
+    /// A request and its answer, both of which must pass unchanged.
+    pub(crate) fn converse(&mut self, request: &str, answer: &str) {
+        self.ask(request);
+        self.answer(answer);
+    }
+
+    pub(crate) fn ask(&mut self, line: &str) {
+        self.agent.say(line);
+        assert_eq!(String::from_utf8_lossy(&self.upstream.hear()), format!("{line}\n"));
+    }
+
+    pub(crate) fn answer(&mut self, line: &str) {
+        self.upstream.say(line);
+        assert_eq!(String::from_utf8_lossy(&self.agent.hear()), format!("{line}\n"));
+    }
+
+    /// Ends the conversation in good order.
+    pub(crate) fn finish(mut self) {
+        self.agent.close();
+        assert!(self.upstream.hear().is_empty(), "the upstream got more than the test read");
+        self.upstream.close();
+        assert_eq!(self.process.exit_code(), Some(0));
+    }
+}
+
+impl End {
+    pub(crate) fn new(input: impl Read + Send + 'static, output: impl Write + Send + 'static) -> Self {
+        let (sender, lines) = mpsc::channel();
+        std::thread::spawn(move || {
+            let (mut input, mut line) = (BufReader::new(input), Vec::new());
+            while input.read_until(b'\n', &mut line).is_ok_and(|count| count > 0)
+                && sender.send(line.split_off(0)).is_ok()
+            {}
+        });
+        Self { output: Some(Box::new(output)), lines }
+    }
+
+    pub(crate) fn send(&mut self, bytes: &[u8]) {
+        self.output.as_mut().unwrap().write_all(bytes).unwrap();
+    }
+
+    pub(crate) fn say(&mut self, line: &str) {
+        self.send(format!("{line}\n").as_bytes());
+    }
+
+    /// The next line. Empty once the other side has closed.
+    pub(crate) fn hear(&mut self) -> Vec<u8> {
+        match self.lines.recv_timeout(PATIENCE) {
+            Err(RecvTimeoutError::Timeout) => panic!("no line came"),
+            heard => heard.unwrap_or_default(),
+        }
+    }
+
+    pub(crate) fn hear_json(&mut self) -> Value {
+        serde_json::from_slice(&self.hear()).unwrap()
+    }
+
+    pub(crate) fn close(&mut self) {
+        self.output = None;
+    }
+}

@@ -1,0 +1,60 @@
+use std::sync::Arc;
+
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
+use tokio_rustls::rustls::crypto::aws_lc_rs;
+use tokio_rustls::rustls::{ServerConfig, ServerConnection, StreamOwned};
+
+use crate::support::{Lab, Listening, Peer, Upstream};
+
+/// An authority's certificate as PEM, and a server for 127.0.0.1 that it vouches for.
+fn certified() -> (String, Arc<ServerConfig>) {
+    let mut authority = CertificateParams::default();
+    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    authority
+        .distinguished_name
+        .push(rcgen::DnType::CommonName, format!("test authority {:?}", std::time::Instant::now()));
+    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
+    let key = KeyPair::generate().unwrap();
+    let leaf = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &authority).unwrap();
+    let config = ServerConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth()
+        .with_single_cert(vec![leaf.der().clone()], key.into());
+    (authority.pem(), Arc::new(config.unwrap()))
+}
+
+#[test]
+fn an_https_upstream_is_reached_only_if_its_authority_is_trusted() {
+    let lab = Lab::new();
+    let ((pem, config), upstream) = (certified(), Upstream::new());
+    lab.write("right.pem", format!("\u{feff}{}", pem.replace('\n', "\r\n")));
+    lab.write("wrong.pem", certified().0);
+    let url = format!("https://{}", upstream.address());
+    let start =
+        |file| Listening::start(&mut lab.onrecord(&["rest", "--run", "r", "--url", &url, "--ca-cert", file]));
+    let accept =
+        || StreamOwned::new(ServerConnection::new(Arc::clone(&config)).unwrap(), upstream.accept_socket());
+
+    let proxy = start("right.pem");
+    let mut agent = proxy.request("GET /a", "");
+    let mut server = Peer::over(accept());
+    assert_eq!(server.read().start(), "GET /a");
+    server.respond("200 OK", "over TLS");
+    assert_eq!(agent.read().text(), "over TLS");
+
+    let proxy = start("wrong.pem");
+    let mut agent = proxy.request("GET /a", "");
+    let mut server = accept();
+    assert!(server.conn.complete_io(&mut server.sock).is_err());
+    assert!(agent.read().text().contains("--ca-cert"));
+    assert_eq!(lab.column("r", "status"), ["ok", "unsent"]);
+}
+
+#[test]
+fn a_file_with_no_certificate_is_named() {
+    let lab = Lab::new();
+    lab.write("key.pem", "not a certificate");
+    let ran = lab.run(&["rest", "--url", "https://127.0.0.1:1", "--listen", "0", "--ca-cert", "key.pem"]);
+    assert!(ran.code == 2 && ran.stderr.contains("key.pem") && ran.stderr.contains("PEM"), "{ran:?}");
+}
