@@ -3,6 +3,7 @@
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::time::Duration;
 
+use onrecord_guard::Rate;
 use onrecord_wire::Status;
 
 pub(crate) fn time(text: &str) -> Result<Duration, String> {
@@ -44,6 +45,21 @@ pub(crate) fn tag(text: &str) -> Result<(String, String), String> {
     let (key, value) =
         text.split_once('=').filter(|(key, _)| !key.is_empty()).ok_or("write a tag as KEY=VALUE")?;
     Ok((key.to_owned(), value.to_owned()))
+}
+
+pub(crate) fn name(text: &str) -> Result<String, &'static str> {
+    let is_valid = (1..=128).contains(&text.chars().count()) && !text.contains(char::is_control);
+    is_valid.then(|| text.to_owned()).ok_or("a name has 1 to 128 characters, and no control characters")
+}
+
+/// `60/1m`, or `60/m`.
+pub(crate) fn rate(text: &str) -> Result<Rate, &'static str> {
+    let parse = |(calls, window): (&str, &str)| {
+        let window = time(window).or_else(|_| time(&format!("1{window}"))).ok()?;
+        Some(Rate { calls: calls.parse().ok()?, window })
+            .filter(|rate| (1..=10_000_000).contains(&rate.calls) && !window.is_zero())
+    };
+    text.split_once('/').and_then(parse).ok_or("write a rate like 60/1m, with 1 to 10000000 calls")
 }
 
 pub(crate) fn status(text: &str) -> Result<Status, String> {

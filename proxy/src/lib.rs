@@ -5,6 +5,7 @@
 //!
 //! This crate is a part of the `onrecord` binary, and has no stable interface of its own.
 
+mod client;
 mod error;
 mod http;
 mod mcp;
@@ -14,9 +15,10 @@ mod rest;
 mod stdio;
 
 pub use self::http::{Listener, Remote};
+pub use client::Client;
 pub use error::Error;
 pub use mcp::serve_mcp;
 pub use os::Signals;
-pub use pipeline::Pipeline;
+pub use pipeline::{GuardSettings, Identity, LockSettings, Pipeline, Rules, credential_in_query};
 pub use rest::serve_rest;
-pub use stdio::relay_stdio;
+pub use stdio::{Upstream, relay_stdio};

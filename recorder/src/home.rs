@@ -78,6 +78,22 @@ impl Home {
         run.cloned().ok_or_else(|| Error::NoRuns(self.0.clone()))
     }
 
+    /// The ledger's file, created if need be so that it is private.
+    pub fn ledger_file(&self) -> Result<PathBuf, Error> {
+        let path = self.0.join("ledger.sqlite");
+        private::create_folder(&self.0)?;
+        // Closing a file drops this process's SQLite locks on it, so one that exists is left alone.
+        match private::file().create_new(true).open(&path) {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error).cannot("create", &path),
+            _ => Ok(path),
+        }
+    }
+
+    pub fn locks_folder(&self) -> Result<PathBuf, Error> {
+        let path = self.0.join("locks");
+        private::create_folder(&path).map(|()| path)
+    }
+
     /// The key behind this home's fingerprints, made on first use.
     pub fn fingerprint_key(&self) -> Result<FingerprintKey, Error> {
         let path = self.0.join("fingerprint.key");

@@ -52,7 +52,12 @@ fn a_value_under_a_secret_name_is_redacted() {
         r#"{"_meta":{"openai/userLocation":{"city":"«Oslo»","at":{"zone":"«CET»"}},"other":"kept"}}"#,
         r#"not JSON: {"password": "«a\"b»", "x": "{\"secret\":\"«c»\"}""#,
         "/a?access_token=«abcdefgh»&key=«a1b2c3d4e5f6a7b8c9»&page=2",
-        "user=a&password=«b»",
+        "user=a&password=«b»&user[password]=«c»&user%5Bapi_key%5D=«d»",
+        "<user><password>«a b»</password></user> <password>not closed",
+        "name=\"client_secret\"\r\n\r\n«a b»\r\n--boundary",
+        "run --password «plain» --token --verbose, and my password is not here",
+        r#"cut short: {"api_keys": ["«a»", "«b»"], "n": ["#,
+        "token = get_sha256_token(x)",
         "DB_PASSWORD=«plain» run --api-key=«k»",
         "Authorization: Basic «YWxhZGRpbjpvcGVuc2VzYW1l1»\nnext",
     ]);

@@ -3,10 +3,15 @@
 mod calls;
 mod demo;
 mod export;
+mod locks;
+mod owned;
+mod policy;
 mod proxy;
 mod prune;
 mod runs;
 mod selection;
+mod setup;
+mod sweep;
 mod verify;
 
 use anyhow::{Context, Result};
@@ -31,6 +36,15 @@ pub(crate) enum Command {
     Export(export::Args),
     /// Delete old runs
     Prune(prune::Args),
+    /// Write, list and try out policies for the guard
+    #[command(subcommand)]
+    Policy(policy::Command),
+    /// List who owns what, or change that by hand
+    Owned(owned::Args),
+    /// List who holds which credential lock
+    Locks(locks::Args),
+    /// Remove what an owner, run or tag left behind upstream
+    Sweep(sweep::Args),
     #[command(hide = true)]
     DemoServer,
 }
@@ -57,6 +71,10 @@ impl Command {
             Self::Verify(args) => args.run(home),
             Self::Export(args) => args.run(home),
             Self::Prune(args) => args.run(home),
+            Self::Policy(command) => block_on(command.run(home)),
+            Self::Owned(args) => args.run(home),
+            Self::Locks(args) => args.run(home),
+            Self::Sweep(args) => block_on(args.run(home)),
             Self::DemoServer => block_on(demo::serve()),
         }
     }

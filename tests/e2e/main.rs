@@ -6,9 +6,13 @@
 #![cfg(unix)]
 
 mod commands;
+mod guard;
+mod guard_http;
+mod locks;
 mod mcp_http;
 mod mcp_stdio;
 mod rest;
 mod stored_formats;
 mod support;
+mod sweep;
 mod tls;

@@ -96,6 +96,37 @@ fn an_oversize_message_ends_only_its_own_call() {
 }
 
 #[test]
+fn an_upstream_whose_question_or_its_answer_is_oversize_is_told() {
+    let lab = Lab::new();
+    let mut proxy = lab.stdio(&["--max-message", "1KiB"]);
+    let bulk = "x".repeat(2000);
+    proxy
+        .upstream
+        .say(&json!({"id": 1, "method": "sampling/createMessage", "params": {"text": bulk}}).to_string());
+    proxy.answer(r#"{"id":2,"method":"roots/list"}"#);
+    assert_eq!(proxy.upstream.hear_json()["id"], 1);
+    proxy.agent.say(&tool_result(2, &bulk));
+    let error = proxy.upstream.hear_json();
+    assert!(
+        error["id"] == 2 && error["error"]["message"].as_str().unwrap().contains("--max-message"),
+        "{error}"
+    );
+}
+
+#[test]
+fn the_end_of_input_is_noticed_while_the_upstream_takes_nothing() {
+    let lab = Lab::new();
+    let mut command = lab.onrecord(&["mcp", "--run", "r", "--drain", "50ms", "--", "sleep", "60"]);
+    let mut proxy =
+        Process(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
+    let mut agent = End::new(proxy.0.stdout.take().unwrap(), proxy.0.stdin.take().unwrap());
+    agent.say(&tool_call(1, "write", json!({"text": "x".repeat(1_000_000)})));
+    agent.close();
+    assert_eq!(proxy.exit_code(), Some(143));
+    assert_eq!(lab.column("r", "status"), ["unknown"]);
+}
+
+#[test]
 fn a_dying_upstream_leaves_its_calls_unknown_and_the_agent_told() {
     let lab = Lab::new();
     let mut proxy = lab.stdio(&[]);

@@ -138,6 +138,30 @@ fn a_download_that_breaks_is_unknown_and_one_that_is_left_is_cancelled() {
 }
 
 #[test]
+fn a_large_upload_to_nowhere_still_gets_its_answer() {
+    let lab = Lab::new();
+    let (proxy, _) = lab.listen("rest", "", &[]);
+    assert_eq!(proxy.request("PUT /file", vec![0; 20_000_000]).read().status(), 502);
+}
+
+#[test]
+fn a_document_that_breaks_off_is_recorded_as_far_as_it_came() {
+    let lab = Lab::new();
+    let (proxy, upstream) = lab.listen("rest", "", &[]);
+    let mut agent = proxy.request("POST /things", "");
+    let mut server = upstream.accept();
+    server.read();
+    server.respond("201 Created\nContent-Type: application/json\nContent-Length: 99", r#"{"id":3,"#);
+    drop(server);
+    assert_eq!(agent.read().status(), 502);
+    let call = &lab.calls("r")[0];
+    assert_eq!(
+        json!([call["status"], call["http_status"], call["result"]]),
+        json!(["unknown", 201, r#"{"id":3,"#])
+    );
+}
+
+#[test]
 fn a_failing_upstream_gets_a_problem_document_and_no_refusal_header() {
     let lab = Lab::new();
     let (proxy, upstream) = lab.listen("rest", "", &[]);

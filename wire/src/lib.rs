@@ -18,5 +18,5 @@ pub use frame::{Capped, Frame, LineFramer, Oversize};
 pub use glob::glob_matches;
 pub use json::Json;
 pub use link::{Link, Role, Status};
-pub use message::{Message, Payload, TOOLS_CALL, text_of};
+pub use message::{Message, Payload, REVISION_KEY, TOOLS_CALL, TOOLS_LIST, text_of};
 pub use pairing::{Pairing, Route, Waiting};

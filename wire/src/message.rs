@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use crate::json::Json;
 
 pub const TOOLS_CALL: &str = "tools/call";
+pub const TOOLS_LIST: &str = "tools/list";
+pub const REVISION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 
 /// Bytes as a lenient peer decodes them: Node.js acts on a message even if it is not valid UTF-8.
 pub fn text_of(bytes: &[u8]) -> Cow<'_, str> {
@@ -57,7 +59,7 @@ pub struct Message<'a> {
     pub is_modern: bool,
     pub(crate) progress_token: Option<Json<'a>>,
     pub(crate) subscription: Option<Json<'a>>,
-    pub(crate) task_id: Option<Json<'a>>,
+    pub task_id: Option<Json<'a>>,
     pub(crate) request_state: Option<Json<'a>>,
     pub(crate) has_input_responses: bool,
     pub(crate) asks_for_task: bool,
@@ -93,6 +95,11 @@ impl<'a> Message<'a> {
         self.method.as_deref() == Some(TOOLS_CALL)
     }
 
+    /// The revision that a modern request names.
+    pub fn revision(&self) -> Option<Cow<'a, str>> {
+        self.meta.filter(|_| self.is_modern)?.get(REVISION_KEY)?.string()
+    }
+
     fn read_params(&mut self) {
         let mut uri = None;
         for (key, value) in self.params.into_iter().flat_map(Json::members) {
@@ -116,7 +123,7 @@ impl<'a> Message<'a> {
         for (key, value) in self.meta.into_iter().flat_map(Json::members) {
             match &*key {
                 "progressToken" => self.progress_token = Some(value),
-                "io.modelcontextprotocol/protocolVersion" => self.is_modern = true,
+                REVISION_KEY => self.is_modern = true,
                 "io.modelcontextprotocol/subscriptionId" => self.subscription = Some(value),
                 _ => {}
             }

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::json::Json;
 use crate::link::Status;
 use crate::pairing::Waiting;
 
@@ -9,9 +10,16 @@ use crate::pairing::Waiting;
 const REFUSED: i32 = -31001;
 const UNSENT: i32 = -31002;
 const UNKNOWN: i32 = -31003;
+const HTTP_FAILURE: i32 = -31004;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RefusalCode {
+    NotOwned,
+    NoRule,
+    Ambiguous,
+    Prefix,
+    Locked,
+    Rate,
     TooLarge,
     Unrecorded,
 }
@@ -19,6 +27,12 @@ pub enum RefusalCode {
 impl RefusalCode {
     pub fn as_str(self) -> &'static str {
         match self {
+            Self::NotOwned => "not-owned",
+            Self::NoRule => "no-rule",
+            Self::Ambiguous => "ambiguous",
+            Self::Prefix => "prefix",
+            Self::Locked => "locked",
+            Self::Rate => "rate",
             Self::TooLarge => "too-large",
             Self::Unrecorded => "unrecorded",
         }
@@ -26,6 +40,10 @@ impl RefusalCode {
 
     fn http_status(self) -> u16 {
         match self {
+            Self::NotOwned | Self::NoRule | Self::Prefix => 403,
+            Self::Ambiguous => 400,
+            Self::Locked => 423,
+            Self::Rate => 429,
             Self::TooLarge => 413,
             Self::Unrecorded => 503,
         }
@@ -37,6 +55,19 @@ pub struct Refusal {
     pub code: RefusalCode,
     /// Whole sentences for a model: what was refused, why, and what it may do instead.
     pub reason: String,
+    /// For the person who reads the log or the record: the rule that decided, or one that would allow the call.
+    pub note: Option<String>,
+    pub retry_after_seconds: Option<u64>,
+}
+
+impl Refusal {
+    pub fn new(code: RefusalCode, reason: String) -> Self {
+        Self { code, reason, note: None, retry_after_seconds: None }
+    }
+
+    pub fn with_note(self, note: String) -> Self {
+        Self { note: Some(note), ..self }
+    }
 }
 
 /// Why a request gets no answer from the upstream.
@@ -51,7 +82,7 @@ pub enum Stop {
 
 impl Stop {
     pub fn refused(code: RefusalCode, reason: String) -> Self {
-        Self::Refused(Refusal { code, reason })
+        Self::Refused(Refusal::new(code, reason))
     }
 
     pub fn refusal(&self) -> Option<&Refusal> {
@@ -67,6 +98,11 @@ impl Stop {
                 cause
             }
         }
+    }
+
+    /// What the record says beside the status.
+    pub fn note(&self) -> Option<&str> {
+        self.refusal().map_or(Some(self.cause()), |refusal| refusal.note.as_deref())
     }
 
     pub fn status(&self) -> Status {
@@ -134,4 +170,20 @@ impl Stop {
         let kind = format!("urn:onrecord:{code}");
         json!({"type": kind, "title": title, "status": self.http_status(), "detail": self.text(), "code": code}).to_string()
     }
+}
+
+/// The JSON-RPC error that tells a stdio agent of an HTTP response with no answer in it.
+pub fn http_failure(id: &str, status: u16, body: &str) -> String {
+    let theirs = Json::parse(body)
+        .and_then(|json| json.get("error"))
+        .filter(|error| error.get("code").is_some_and(Json::is_number));
+    let error = theirs.map(Json::compact).unwrap_or_else(|| {
+        let advice = if status == 401 { " The user has to give onrecord a credential for it." } else { "" };
+        let start: String = body.trim().chars().take(300).collect();
+        let message =
+            format!("The upstream answered with HTTP {status} and no JSON-RPC answer.{advice} {start}");
+        json!({"code": HTTP_FAILURE, "message": message.trim(), "data": {"onrecord/http_status": status}})
+            .to_string()
+    });
+    format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#)
 }

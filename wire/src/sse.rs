@@ -61,6 +61,8 @@ impl Framer {
 pub struct Event<'a> {
     pub name: Option<&'a str>,
     pub id: Option<&'a str>,
+    /// How many milliseconds a client is to wait before it connects again.
+    pub retry: Option<u64>,
     pub data: Option<Cow<'a, str>>,
 }
 
@@ -73,6 +75,7 @@ impl<'a> Event<'a> {
             match (field, &mut event.data) {
                 ("event", _) => event.name = Some(value),
                 ("id", _) => event.id = Some(value),
+                ("retry", _) => event.retry = value.parse().ok(),
                 ("data", Some(data)) => data.to_mut().extend(["\n", value]),
                 ("data", None) => event.data = Some(Cow::Borrowed(value)),
                 _ => {}
@@ -100,7 +103,10 @@ mod tests {
     #[test]
     fn data_lines_are_joined_whatever_ends_them() {
         let event = Event::parse("\u{feff}id:7\r: note\r\nevent: message\ndata: {\ndata\ndata:  1}\r\n\r\n");
-        assert_eq!(event, Event { name: Some("message"), id: Some("7"), data: Some("{\n\n 1}".into()) });
+        assert_eq!(
+            event,
+            Event { name: Some("message"), id: Some("7"), retry: None, data: Some("{\n\n 1}".into()) }
+        );
     }
 
     #[test]

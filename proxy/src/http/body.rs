@@ -13,11 +13,19 @@ use hyper::body::Body;
 use onrecord_wire::{Capped, Frame, Oversize};
 use tokio::time::{Instant, timeout_at};
 
-/// An oversize message is read on for its id, and so that its sender gets to read the refusal. Not for long.
+use crate::pipeline::Readable;
+
+/// A body that will not be passed on is still read, for its id and so that its sender gets to read why. Not for long.
 const OVERSIZE_STALL: Duration = Duration::from_secs(1);
 const OVERSIZE_TOTAL: Duration = Duration::from_secs(5);
 
 pub(crate) type Outgoing = Either<Full<Bytes>, UnsyncBoxBody<Bytes, io::Error>>;
+
+/// A body that broke off.
+pub(crate) struct Broken {
+    pub(crate) start: Vec<u8>,
+    pub(crate) cause: hyper::Error,
+}
 
 /// A body that comes in.
 pub(crate) trait Source: Body<Data = Bytes, Error = hyper::Error> + Send + Unpin + 'static {}
@@ -59,21 +67,25 @@ pub(crate) async fn next_chunk(body: &mut impl Source) -> Result<Option<Bytes>, 
 pub(crate) async fn read_message(
     mut body: impl Source,
     limit: usize,
-) -> Result<Result<Bytes, Oversize>, hyper::Error> {
+) -> Result<Result<Bytes, Oversize>, Broken> {
     let announced = body.size_hint().lower();
     let mut message = Capped::new(limit);
     if announced > limit as u64 {
         message.overflow();
     }
     while !message.is_over() {
-        let Some(chunk) = next_chunk(&mut body).await? else { break };
+        let chunk = next_chunk(&mut body).await.map_err(|cause| Broken {
+            start: Readable::from(message.finish(&[])).content.into_owned(),
+            cause,
+        });
+        let Some(chunk) = chunk? else { break };
         if message.is_empty() && body.is_end_stream() && chunk.len() <= limit {
             return Ok(Ok(chunk));
         }
         message.push(&chunk);
     }
     if message.is_over() {
-        Box::pin(skim(body, &mut message)).await;
+        Box::pin(skim(body, |chunk| message.push(chunk))).await;
     }
     Ok(match message.finish(&[]) {
         Frame::Whole(bytes) => Ok(bytes.into_owned().into()),
@@ -81,13 +93,13 @@ pub(crate) async fn read_message(
     })
 }
 
-async fn skim(mut body: impl Source, message: &mut Capped) {
+pub(crate) async fn skim(mut body: impl Source, mut take: impl FnMut(&[u8])) {
     let deadline = Instant::now() + OVERSIZE_TOTAL;
     while Instant::now() < deadline {
         let Ok(Ok(Some(chunk))) = timeout_at(Instant::now() + OVERSIZE_STALL, next_chunk(&mut body)).await
         else {
             return;
         };
-        message.push(&chunk);
+        take(&chunk);
     }
 }

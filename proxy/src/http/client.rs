@@ -35,14 +35,14 @@ pub(super) struct Client {
     host: String,
     port: u16,
     tls: Option<TlsConnector>,
-    pub(super) keeps_case: bool,
+    pub(super) is_for_any_api: bool,
     idle: Idle,
 }
 
 impl Client {
     pub(super) fn new(host: &str, port: u16, tls: Option<TlsConnector>) -> Self {
         let host = host.trim_matches(['[', ']']).to_owned();
-        Self { host, port, tls, keeps_case: false, idle: Idle::default() }
+        Self { host, port, tls, is_for_any_api: false, idle: Idle::default() }
     }
 
     pub(super) async fn send(&self, mut request: Request<Outgoing>) -> Result<Response<Leased>, Stop> {
@@ -102,7 +102,9 @@ impl Client {
         stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
     ) -> io::Result<Connection> {
         let mut builder = http1::Builder::new();
-        builder.preserve_header_case(self.keeps_case).title_case_headers(self.keeps_case);
+        if self.is_for_any_api {
+            builder.preserve_header_case(true).title_case_headers(true).max_headers(super::MAX_REST_HEADERS);
+        }
         let (connection, driver) = builder.handshake(TokioIo::new(stream)).await.map_err(io::Error::other)?;
         tokio::spawn(driver);
         Ok(connection)

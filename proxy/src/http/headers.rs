@@ -59,6 +59,13 @@ pub(crate) fn is_json(headers: &HeaderMap) -> bool {
     subtype.is_some_and(|subtype| subtype.eq_ignore_ascii_case("json"))
 }
 
+/// Whether the body is an upload with no fields in it.
+pub(crate) fn is_file(headers: &HeaderMap) -> bool {
+    ["application/octet-stream", "image/", "audio/", "video/"]
+        .iter()
+        .any(|start| media_type(headers).starts_with(start))
+}
+
 pub(crate) fn text<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
 }

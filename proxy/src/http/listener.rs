@@ -18,8 +18,8 @@ use crate::{Error, Pipeline, Signals};
 
 /// What a listener hands its requests to.
 pub(crate) trait Handler: Send + Sync + 'static {
-    /// Whether header names keep their case, at some cost. No MCP peer reads it; an old API might.
-    const KEEPS_CASE: bool;
+    /// Whether header names keep their case, and may be many. That has a cost, and no MCP peer needs it.
+    const IS_FOR_ANY_API: bool;
 
     fn handle(&self, request: Request<Incoming>) -> impl Future<Output = Response<Outgoing>> + Send;
 }
@@ -50,7 +50,10 @@ impl Listener {
     pub(crate) async fn serve<H: Handler>(self, handler: H, pipeline: &Pipeline, mut signals: Signals) {
         let shared = Arc::new((self.gate, handler));
         let mut builder = http1::Builder::new();
-        builder.auto_date_header(false).preserve_header_case(H::KEEPS_CASE);
+        builder.auto_date_header(false).preserve_header_case(H::IS_FOR_ANY_API);
+        if H::IS_FOR_ANY_API {
+            builder.max_headers(super::MAX_REST_HEADERS);
+        }
         let signal = loop {
             let accepted = tokio::select! {
                 accepted = self.socket.accept() => accepted,

@@ -16,6 +16,8 @@ pub(crate) use listener::Handler;
 pub use listener::Listener;
 pub use remote::Remote;
 
+const MAX_REST_HEADERS: usize = 500;
+
 /// An error with its causes, in one line. Hyper's own message is often only "connection error".
 pub(crate) fn explain(error: &(dyn std::error::Error + 'static)) -> String {
     let causes = std::iter::successors(Some(error), |error| error.source());

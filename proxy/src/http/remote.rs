@@ -46,12 +46,17 @@ impl Remote {
         self.own_headers.keys().filter(|name| *name != HOST).map(ToString::to_string).collect()
     }
 
+    /// The URL's path, without a last slash.
+    pub fn path(&self) -> &str {
+        self.base.prefix()
+    }
+
     pub(crate) fn base(&self) -> &Base {
         &self.base
     }
 
-    pub(crate) fn keep_header_case(&mut self) {
-        self.client.keeps_case = true;
+    pub(crate) fn suit_any_api(&mut self) {
+        self.client.is_for_any_api = true;
     }
 
     /// Sends the agent's request to `target`, once.

@@ -159,13 +159,14 @@ impl EventRelay {
             return Vec::new();
         };
         self.paths.close_endpoint(session);
-        self.exchange.pipeline.stop_session(&self.exchange.course, &Stop::Unknown(cause.to_owned()))
+        self.exchange.pipeline.stop_session(&self.exchange.course, cause)
     }
 
     async fn end(&mut self, failure: Option<String>) -> Bytes {
         // Clients discard an event that is cut short, so it answers nothing. It is recorded all the same.
         let unfinished = self.framer.rest().map(Readable::from).unwrap_or_default();
-        let is_recorded = self.exchange.pipeline.record_unfinished(&self.exchange.course, &unfinished).await;
+        let is_recorded =
+            self.exchange.pipeline.record_unfinished(&self.exchange.course, None, &unfinished).await;
         let cause = match &failure {
             Some(failure) => format!("the upstream's stream broke off before the answer ({failure})"),
             None => "the upstream ended its stream before the answer".to_owned(),

@@ -13,7 +13,7 @@ use crate::http::body::{Outgoing, respond};
 use crate::http::headers;
 use crate::pipeline::{Course, Stopped, Withheld};
 
-pub(super) const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
+pub(crate) const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 const LAST_EVENT_ID: HeaderName = HeaderName::from_static("last-event-id");
 
 /// If it is dropped before it has ended, the agent has left.
@@ -56,17 +56,27 @@ impl Exchange {
     }
 
     pub(super) async fn withhold(self, withheld: Withheld) -> Response<Outgoing> {
-        match withheld.reply {
-            Some(reply) => {
-                self.answer_with(Stopped { reply, answers_a_request: true, http_status: 200 }).await
+        match (withheld.reply, withheld.stop) {
+            (Some(reply), _) => {
+                self.answer_with(Stopped {
+                    reply,
+                    answers_a_request: true,
+                    http_status: 200,
+                    to_upstream: None,
+                })
+                .await
             }
-            None => self.stop(&withheld.stop).await,
+            (None, Some(stop)) => self.stop(&stop).await,
+            (None, None) => {
+                self.end();
+                respond(202, "text/plain", "Accepted")
+            }
         }
     }
 
     pub(super) async fn answer_with(mut self, stopped: Stopped) -> Response<Outgoing> {
         self.has_ended = true;
-        match self.endpoint.as_ref().filter(|_| stopped.answers_a_request) {
+        match self.endpoint.as_ref().filter(|_| stopped.answers_a_request && !self.course.is_errand) {
             None => respond_in_json(stopped.http_status, stopped.reply),
             Some(endpoint) => match endpoint.replies.send(stopped.reply).await {
                 Ok(()) => respond(202, "text/plain", "Accepted"),

@@ -1,107 +1,144 @@
-//! MCP from an HTTP agent to an HTTP upstream: Streamable HTTP, and the HTTP+SSE transport of 2024.
+//! MCP toward an HTTP upstream: Streamable HTTP, and the HTTP+SSE transport of 2024.
 
+mod errands;
 mod events;
 mod exchange;
+pub(crate) mod mirror;
 mod paths;
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
-use http::{HeaderMap, Request, Response, response};
+use http::{HeaderMap, Request, Response, Uri, request};
 use hyper::body::Incoming;
-use onrecord_recorder::journal::{Http, Kind};
+use onrecord_recorder::journal::Kind;
 use onrecord_wire::reply::Stop;
 use onrecord_wire::{Frame, Oversize};
 
 use crate::http::body::{self, Outgoing, respond, respond_in_words};
 use crate::http::decode::{self, Encoding};
-use crate::http::{Handler, Leased, explain, headers};
-use crate::pipeline::{Readable, Sighting};
+use crate::http::{Handler, explain, headers};
+use crate::pipeline::{Admission, Permit, Readable, Sighting, Stopped, http_request, http_response};
 use crate::{Listener, Pipeline, Remote, Signals};
+pub(crate) use errands::HttpCourier;
 use events::EventRelay;
 use exchange::Exchange;
+pub(crate) use exchange::SESSION_ID;
 use paths::{Destination, Paths};
+
+/// A whole body, or the outline of one that is over the limit.
+pub(crate) type Message = Result<Bytes, Oversize>;
 
 /// Serves until a signal comes, and then seals the journal.
 pub async fn serve_mcp(pipeline: Arc<Pipeline>, signals: Signals, listener: Listener, remote: Remote) {
-    let paths = Arc::new(Paths::new(remote.base().clone()));
-    listener.serve(McpRelay { pipeline: Arc::clone(&pipeline), remote, paths }, &pipeline, signals).await;
+    listener.serve(McpRelay::new(Arc::clone(&pipeline), remote), &pipeline, signals).await;
 }
 
-struct McpRelay {
+pub(crate) struct McpRelay {
     pipeline: Arc<Pipeline>,
     remote: Remote,
     paths: Arc<Paths>,
 }
 
 impl Handler for McpRelay {
-    const KEEPS_CASE: bool = false;
+    const IS_FOR_ANY_API: bool = false;
 
     async fn handle(&self, request: Request<Incoming>) -> Response<Outgoing> {
-        let (mut head, body) = request.into_parts();
-        let Some(Destination { target, endpoint }) = self.paths.resolve(&head.uri) else {
-            return respond_in_words(404, "the MCP server is at /mcp");
-        };
-        let Ok(message) = body::read_message(body, self.pipeline.max_message()).await else {
-            return respond_in_words(
-                400,
-                "the request's body broke off, and nothing was sent to the upstream",
-            );
-        };
-        let mut exchange = Exchange::new(Arc::clone(&self.pipeline), &head.headers, endpoint);
-        let admitted = {
-            let (method, headers) = (head.method.as_str(), &head.headers);
-            let target = head.uri.path_and_query().map_or("/", |target| target.as_str());
-            let (http, body) =
-                (Some(Http::Request { method, target, headers }), self.readable(headers, &message));
-            self.pipeline
-                .admit(&mut exchange.course, Sighting { kind: Kind::Message, http, body: &body })
-                .await
-        };
-        let permit = match admitted {
-            Ok(permit) => permit,
-            Err(stopped) => return exchange.answer_with(stopped).await,
-        };
-        headers::ask_for_identity(&mut head.headers);
-        let asked = target.clone();
-        match self.remote.forward(permit, head, target, body::whole(message.unwrap_or_default())).await {
-            Ok(response) => self.relay_response(exchange, &asked, response).await,
-            Err(stop) => exchange.stop(&stop).await,
+        let (head, body) = request.into_parts();
+        match body::read_message(body, self.pipeline.max_message()).await {
+            Ok(message) => self.carry(head, message).await,
+            Err(_) => {
+                respond_in_words(400, "the request's body broke off, and nothing was sent to the upstream")
+            }
         }
     }
 }
 
 impl McpRelay {
-    async fn relay_response(
+    pub(crate) fn new(pipeline: Arc<Pipeline>, remote: Remote) -> Self {
+        Self { paths: Arc::new(Paths::new(remote.base().clone())), pipeline, remote }
+    }
+
+    pub(crate) async fn carry(&self, head: request::Parts, message: Message) -> Response<Outgoing> {
+        let Some(Destination { target, endpoint }) = self.paths.resolve(&head.uri) else {
+            return respond_in_words(404, "the MCP server is at /mcp");
+        };
+        let mut exchange = Exchange::new(Arc::clone(&self.pipeline), &head.headers, endpoint);
+        let admitted = match self.admit(&mut exchange, &head, &message).await {
+            Ok(Admission::Permitted(permit)) => Ok(permit),
+            Ok(Admission::Pending(review)) => {
+                Box::pin(self.pipeline.review(
+                    &exchange.course,
+                    review,
+                    &HttpCourier { relay: self, like: &head },
+                ))
+                .await
+            }
+            Err(stopped) => Err(stopped),
+        };
+        match admitted {
+            Ok(permit) => self.forward(permit, exchange, head, target, message.unwrap_or_default()).await,
+            Err(stopped) => exchange.answer_with(stopped).await,
+        }
+    }
+
+    async fn admit(
         &self,
+        exchange: &mut Exchange,
+        head: &request::Parts,
+        message: &Message,
+    ) -> Result<Admission, Stopped> {
+        let body = self.readable(&head.headers, message);
+        self.pipeline
+            .admit(
+                &mut exchange.course,
+                Sighting { kind: Kind::Message, http: Some(http_request(head)), body: &body },
+            )
+            .await
+    }
+
+    async fn forward(
+        &self,
+        permit: Permit,
         exchange: Exchange,
-        asked: &http::Uri,
-        response: Response<Leased>,
+        mut head: request::Parts,
+        target: Uri,
+        body: Bytes,
     ) -> Response<Outgoing> {
-        let (mut head, body) = response.into_parts();
+        headers::ask_for_identity(&mut head.headers);
+        let (mut head, body) =
+            match self.remote.forward(permit, head, target.clone(), body::whole(body)).await {
+                Ok(response) => response.into_parts(),
+                Err(stop) => return exchange.stop(&stop).await,
+            };
         let (message, events) = if headers::is_event_stream(&head.headers) && head.status.is_success() {
             (Ok(Bytes::new()), Some(body))
         } else {
             match body::read_message(body, self.pipeline.max_message()).await {
                 Ok(message) => (message, None),
-                Err(error) => {
+                Err(broken) => {
+                    self.pipeline
+                        .record_unfinished(
+                            &exchange.course,
+                            Some(http_response(&head)),
+                            &Readable::plain(&broken.start),
+                        )
+                        .await;
                     return exchange
-                        .stop(&Stop::Unknown(format!("its answer broke off ({})", explain(&error))))
+                        .stop(&Stop::Unknown(format!("its answer broke off ({})", explain(&broken.cause))))
                         .await;
                 }
             }
         };
-        if let Some(failure) = self.record_response(&exchange, &head, &message).await {
-            return if events.is_some() {
-                exchange.stop(&failure.stop).await
-            } else {
-                exchange.withhold(failure).await
-            };
+        let readable = self.readable(&head.headers, &message);
+        let seen = Sighting { kind: Kind::Message, http: Some(http_response(&head)), body: &readable };
+        if let Err(withheld) = self.pipeline.deliver(&exchange.course, seen).await {
+            return exchange.withhold(withheld).await;
         }
         headers::strip_hop_by_hop(&mut head.headers);
         head.version = http::Version::HTTP_11;
-        self.paths.rewrite_redirect(asked, &mut head.headers);
+        self.paths.rewrite_redirect(&target, &mut head.headers);
         let Some(events) = events else {
             exchange.end();
             return Response::from_parts(head, body::whole(message.unwrap_or_default()));
@@ -109,25 +146,13 @@ impl McpRelay {
         // The stream goes on decoded, and may get events of the proxy's own.
         let encoding = Encoding::of(&head.headers).inspect(|_| _ = head.headers.remove(CONTENT_ENCODING));
         head.headers.remove(CONTENT_LENGTH);
-        let relay = EventRelay::new(exchange, events, encoding, Arc::clone(&self.paths), asked.clone());
-        Response::from_parts(head, relay.into_body())
+        Response::from_parts(
+            head,
+            EventRelay::new(exchange, events, encoding, Arc::clone(&self.paths), target).into_body(),
+        )
     }
 
-    async fn record_response(
-        &self,
-        exchange: &Exchange,
-        head: &response::Parts,
-        message: &Result<Bytes, Oversize>,
-    ) -> Option<crate::pipeline::Withheld> {
-        let http = Some(Http::Response { status: head.status.as_u16(), headers: &head.headers });
-        let body = self.readable(&head.headers, message);
-        self.pipeline
-            .deliver(&exchange.course, Sighting { kind: Kind::Message, http, body: &body })
-            .await
-            .err()
-    }
-
-    fn readable<'a>(&self, headers: &HeaderMap, message: &'a Result<Bytes, Oversize>) -> Readable<'a> {
+    fn readable<'a>(&self, headers: &HeaderMap, message: &'a Message) -> Readable<'a> {
         match message {
             Ok(bytes) => decode::readable(headers, bytes, self.pipeline.max_message()).outlined(),
             Err(oversize) => Frame::Oversize(oversize.clone()).into(),

@@ -32,18 +32,19 @@ impl Signal {
 pub struct Signals {
     interrupt: signals::Signal,
     terminate: signals::Signal,
-    hang_up: signals::Signal,
+    hang_up: Option<signals::Signal>,
 }
 
 impl Signals {
-    pub fn catch() -> Result<Self, Error> {
+    /// A listener leaves SIGHUP alone, so that `nohup` works on it.
+    pub fn catch(is_listener: bool) -> Result<Self, Error> {
         let catch = |kind| signals::signal(kind).map_err(|cause| Error::System { what: "signals", cause });
         // Under a file size limit a write is to fail, and not to kill the proxy.
         _ = catch(SignalKind::from_raw(process::Signal::XFSZ.as_raw()))?;
         Ok(Self {
             interrupt: catch(SignalKind::interrupt())?,
             terminate: catch(SignalKind::terminate())?,
-            hang_up: catch(SignalKind::hangup())?,
+            hang_up: (!is_listener).then(|| catch(SignalKind::hangup())).transpose()?,
         })
     }
 
@@ -51,7 +52,7 @@ impl Signals {
         tokio::select! {
             _ = self.interrupt.recv() => Signal(process::Signal::INT, "SIGINT"),
             _ = self.terminate.recv() => Signal::TERMINATE,
-            _ = self.hang_up.recv() => Signal(process::Signal::HUP, "SIGHUP"),
+            Some(()) = async { self.hang_up.as_mut()?.recv().await } => Signal(process::Signal::HUP, "SIGHUP"),
         }
     }
 }

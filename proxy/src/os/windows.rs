@@ -23,7 +23,7 @@ impl Signal {
 pub struct Signals(CtrlC, CtrlBreak, CtrlClose);
 
 impl Signals {
-    pub fn catch() -> Result<Self, Error> {
+    pub fn catch(_is_listener: bool) -> Result<Self, Error> {
         let catch = || Ok(Self(signals::ctrl_c()?, signals::ctrl_break()?, signals::ctrl_close()?));
         catch().map_err(|cause| Error::System { what: "signals", cause })
     }

@@ -1,5 +1,6 @@
-//! What happens to every message, whichever door it came through: it is recorded, and only then passed on.
+//! What happens to every message, whichever door it came through: it is recorded and guarded, and only then passed on.
 
+mod guard;
 mod mcp;
 mod readable;
 mod rest;
@@ -7,31 +8,68 @@ mod rest;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use onrecord_recorder::journal::{Entry, Journal, Ticket, Unwritten};
+use onrecord_recorder::journal::{Entry, Journal, Party, Ticket, Unwritten};
 use onrecord_recorder::redact::Redactor;
 use onrecord_wire::Pairing;
-use onrecord_wire::reply::{RefusalCode, Stop};
+use onrecord_wire::reply::{Refusal, RefusalCode, Stop};
 use parking_lot::Mutex;
 
-pub(crate) use mcp::{Course, Sighting, Stopped, Withheld};
+pub(crate) use guard::{ERRAND_TIMEOUT, Runner, is_credential};
+pub use guard::{GuardSettings, Identity, LockSettings, Rules, credential_in_query};
+pub(crate) use mcp::{
+    Admission, Courier, Course, Listing, RpcErrands, Sighting, Stopped, Withheld, answer_in, fetch_pages,
+    own_request,
+};
 pub(crate) use readable::Readable;
-pub(crate) use rest::RestCall;
+pub(crate) use rest::{RestCall, answer, http_request, http_response};
 
 pub struct Pipeline {
     journal: Arc<Journal>,
+    guard: Option<Arc<guard::Guard>>,
     pairing: Mutex<Pairing>,
+    in_flight: mcp::InFlight,
     last_exchange: AtomicU64,
     max_message: usize,
+    /// Who is at the door: an agent, or the proxy's own client.
+    origin: Party,
+    acting_for: Mutex<Option<Arc<str>>>,
 }
 
-/// Leave to send one request upstream. Only this module can make one, and only for a recorded request.
-#[derive(Debug)]
-pub(crate) struct Permit(());
+/// Leave to send one request upstream. Only this module can make one, for a request that is recorded and cleared.
+pub(crate) struct Permit {
+    _place: Option<guard::Place>,
+}
+
+impl Permit {
+    fn new() -> Self {
+        Self { _place: None }
+    }
+}
 
 impl Pipeline {
-    pub fn new(journal: Journal, max_message: usize) -> Self {
-        let (pairing, last_exchange) = Default::default();
-        Self { journal: Arc::new(journal), pairing, last_exchange, max_message }
+    pub fn new(journal: Journal, max_message: usize, guard: Option<GuardSettings>, origin: Party) -> Self {
+        let (pairing, in_flight, last_exchange, acting_for) = Default::default();
+        let guard = guard.map(|settings| Arc::new(guard::Guard::new(settings)));
+        Self {
+            journal: Arc::new(journal),
+            guard,
+            pairing,
+            in_flight,
+            last_exchange,
+            max_message,
+            origin,
+            acting_for,
+        }
+    }
+
+    /// Makes the proxy's own client act as this owner from now on.
+    pub fn act_for(&self, owner: &str) {
+        *self.acting_for.lock() = Some(owner.into());
+    }
+
+    /// Adds a line to the record that belongs to no call.
+    pub fn note(&self, note: &str) {
+        self.record_now(&Entry::note(note, &[]));
     }
 
     /// Ends the journal. Nothing passes afterwards.
@@ -45,7 +83,11 @@ impl Pipeline {
         self.max_message
     }
 
-    pub(crate) fn redactor(&self) -> &Redactor {
+    pub(crate) fn has_rules(&self) -> bool {
+        self.guard.as_ref().is_some_and(|guard| guard.has_rules())
+    }
+
+    pub fn redactor(&self) -> &Redactor {
         self.journal.redactor()
     }
 
@@ -75,6 +117,35 @@ impl Pipeline {
         let journal = Arc::clone(&self.journal);
         let synced = tokio::task::spawn_blocking(move || journal.sync(&ticket)).await;
         synced.unwrap_or_else(|stopped| Err(Unwritten::from(&stopped.into())))
+    }
+
+    fn acting_for(&self) -> Option<Arc<str>> {
+        (self.origin == Party::Proxy).then(|| self.acting_for.lock().clone()).flatten()
+    }
+
+    /// Says on stderr what the model was told. The proxy's own client reports for itself.
+    fn tell_person(&self, refusal: &Refusal, is_dropped: bool, is_audit: bool) {
+        // On a full disk, stderr may be on it too.
+        if self.origin == Party::Proxy || refusal.code == RefusalCode::Unrecorded {
+            return;
+        }
+        let verb = if is_audit {
+            "would refuse"
+        } else if is_dropped {
+            "dropped"
+        } else {
+            "refused"
+        };
+        let first_sentence = refusal.reason.split(". ").next().unwrap_or("");
+        let note = refusal.note.as_ref().map(|note| format!("; {note}")).unwrap_or_default();
+        self.warn(
+            &format!("{verb} ({})", refusal.code.as_str()),
+            &format!("{}{note}", first_sentence.trim_end_matches('.')),
+        );
+    }
+
+    fn warn(&self, what: &str, why: &str) {
+        tracing::warn!("{what}: {}", self.redactor().text(why));
     }
 
     fn too_large(&self) -> Stop {

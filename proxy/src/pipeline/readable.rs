@@ -28,6 +28,10 @@ impl<'a> Readable<'a> {
         Self { content: Readable::from(Capped::new(0).finish(&self.content)).into_owned().content, ..self }
     }
 
+    pub(crate) fn is_json(&self) -> bool {
+        str::from_utf8(&self.content).ok().and_then(Json::parse).is_some()
+    }
+
     pub(crate) fn into_owned(self) -> Readable<'static> {
         Readable { content: self.content.into_owned().into(), ..self }
     }

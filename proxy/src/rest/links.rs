@@ -2,6 +2,7 @@
 
 use http::header::{CONTENT_LOCATION, Entry, LINK, LOCATION};
 use http::{HeaderMap, HeaderValue};
+use percent_encoding::percent_decode_str;
 
 use crate::http::Base;
 
@@ -20,12 +21,28 @@ pub(super) fn lead_back(base: &Base, own_origin: &str, headers: &mut HeaderMap) 
     }
 }
 
-/// `None` for an address that is relative, or is not below the base and so has no twin at the proxy.
+/// Whether a path's `..` segments lead above its start.
+pub(super) fn climbs_out(path: &str) -> bool {
+    let decoded = percent_decode_str(path).decode_utf8_lossy();
+    let depth =
+        decoded.split(['/', '\\']).try_fold(0_usize, |depth, segment| match segment.split(';').next() {
+            Some("..") => depth.checked_sub(1),
+            Some("." | "") => Some(depth),
+            _ => Some(depth + 1),
+        });
+    depth.is_none()
+}
+
+/// `None` for an address that is right as it is.
 fn translate(base: &Base, own_origin: &str, address: &str) -> Option<String> {
     let path = base.path_in(address)?;
-    let below = path
-        .strip_prefix(base.prefix())
-        .filter(|rest| rest.is_empty() || rest.starts_with(['/', '?', '#']))?;
+    let Some(below) =
+        path.strip_prefix(base.prefix()).filter(|rest| rest.is_empty() || rest.starts_with(['/', '?', '#']))
+    else {
+        // It has no twin at the proxy, where the same path would lead to something else.
+        return (path.len() == address.len())
+            .then(|| format!("{}://{}{path}", base.url().scheme(), base.authority()));
+    };
     // With no origin before it, a path that starts with `//` would name a host.
     let origin = if path.len() == address.len() && !below.starts_with("//") { "" } else { own_origin };
     Some(format!("{origin}{}{below}", if below.starts_with('/') { "" } else { "/" }))
@@ -49,13 +66,21 @@ mod tests {
     use crate::Remote;
 
     #[test]
+    fn a_path_may_not_climb_above_the_base() {
+        assert_eq!(
+            ["/a/../b", "/a/..", "/..", "/a/%2e%2e/..%2Fb", "/./..;x/b"].map(climbs_out),
+            [false, false, true, true, true]
+        );
+    }
+
+    #[test]
     fn addresses_below_the_base_come_back_to_the_proxy() {
         let remote = Remote::new("http://api.example/v1", HeaderMap::new(), &[]).unwrap();
         for (name, theirs, ours) in [
             (LOCATION, "https://api.example/v1/a?b=1", "http://proxy/a?b=1"),
             (LOCATION, "/v1", "/"),
             (LOCATION, "/v1//other.example", "http://proxy//other.example"),
-            (LOCATION, "/v10/a", "/v10/a"),
+            (LOCATION, "/v10/a", "http://api.example/v10/a"),
             (LOCATION, "3", "3"),
             (
                 LINK,

@@ -1,5 +1,6 @@
 //! The REST door: any method, path and body.
 
+mod errands;
 mod gather;
 mod links;
 mod tap;
@@ -10,76 +11,108 @@ use http::header::HOST;
 use http::{HeaderValue, Request, Response, Uri, request};
 use hyper::body::Incoming;
 use onrecord_recorder::journal::Party;
-use onrecord_wire::reply::Stop;
+use onrecord_wire::reply::{RefusalCode, Stop};
 
-use crate::http::body::{self, Outgoing, respond, respond_in_words};
+use crate::http::body::{self, Outgoing, Source, respond, respond_in_words};
 use crate::http::{Handler, explain, headers};
-use crate::pipeline::{RestCall, unrecorded_answer};
+use crate::pipeline::{Readable, RestCall};
 use crate::{Listener, Pipeline, Remote, Signals};
+use errands::RestErrands;
 use gather::Gathered;
 
 /// Serves until a signal comes, and then seals the journal.
-pub async fn serve_rest(pipeline: Arc<Pipeline>, signals: Signals, listener: Listener, mut remote: Remote) {
-    remote.keep_header_case();
-    let own_address = listener.address().to_string();
-    listener
-        .serve(RestRelay { pipeline: Arc::clone(&pipeline), remote, own_address }, &pipeline, signals)
-        .await;
+pub async fn serve_rest(pipeline: Arc<Pipeline>, signals: Signals, listener: Listener, remote: Remote) {
+    let relay = RestRelay::new(Arc::clone(&pipeline), remote, listener.address().to_string());
+    listener.serve(relay, &pipeline, signals).await;
 }
 
-struct RestRelay {
+pub(crate) struct RestRelay {
     pipeline: Arc<Pipeline>,
     remote: Remote,
     own_address: String,
 }
 
 impl Handler for RestRelay {
-    const KEEPS_CASE: bool = true;
+    const IS_FOR_ANY_API: bool = true;
 
     async fn handle(&self, request: Request<Incoming>) -> Response<Outgoing> {
         let (head, body) = request.into_parts();
+        self.carry(head, body).await
+    }
+}
+
+impl RestRelay {
+    pub(crate) fn new(pipeline: Arc<Pipeline>, mut remote: Remote, own_address: String) -> Self {
+        remote.suit_any_api();
+        Self { pipeline, remote, own_address }
+    }
+
+    async fn carry(&self, head: request::Parts, body: impl Source) -> Response<Outgoing> {
         let base = self.remote.base();
         let Some(target) = base.target(&format!("{}{}", base.prefix(), head.uri.path()), head.uri.query())
         else {
             return respond_in_words(414, "the request's path is too long");
         };
-        let Ok(body) = Gathered::from(&head.headers, body, self.pipeline.max_message()).await else {
+        let is_read_by_guard = self.pipeline.has_rules() && !headers::is_file(&head.headers);
+        let Ok(mut body) =
+            Gathered::from(&head.headers, body, self.pipeline.max_message(), is_read_by_guard).await
+        else {
             return respond_in_words(
                 400,
                 "the request's body broke off, and nothing was sent to the upstream",
             );
         };
-        let call = Arc::new(RestCall::new(Arc::clone(&self.pipeline)));
+        body.skim_if_dropped();
+        let call = Arc::new(RestCall::new(Arc::clone(&self.pipeline), None, false));
         self.relay(&call, head, target, body).await.unwrap_or_else(|stop| {
             let mut response = respond(stop.http_status(), "application/problem+json", call.stop(&stop));
             if let Some(refusal) = stop.refusal() {
                 response
                     .headers_mut()
                     .insert("onrecord-refusal", HeaderValue::from_static(refusal.code.as_str()));
+                response.headers_mut().extend(
+                    refusal.retry_after_seconds.map(|seconds| (http::header::RETRY_AFTER, seconds.into())),
+                );
             }
             response
         })
     }
-}
 
-impl RestRelay {
     async fn relay(
         &self,
         call: &Arc<RestCall>,
         mut head: request::Parts,
         target: Uri,
-        body: Gathered<Incoming>,
+        body: Gathered<impl Source>,
     ) -> Result<Response<Outgoing>, Stop> {
-        let permit = call.admit(&head, body.readable().as_ref()).await?;
+        let permit = {
+            let readable = body.readable();
+            call.record_request(&head, readable.as_ref()).await?;
+            if !self.remote.base().prefix().is_empty() && links::climbs_out(head.uri.path()) {
+                return Err(Stop::refused(
+                    RefusalCode::Ambiguous,
+                    "the path's `..` leads out of the API. Write the path plainly.".into(),
+                ));
+            }
+            call.admit(&head, &target, readable.as_ref(), &RestErrands { relay: self, like: &head })
+                .await
+                .map_err(Stop::Refused)?
+        };
         let own_origin = self.own_origin(&head);
-        let body = pass_on(call, Party::Agent, body);
         headers::narrow_encodings(&mut head.headers);
-        let (mut head, body) = self.remote.forward(permit, head, target, body).await?.into_parts();
+        let (mut head, body) =
+            self.remote.forward(permit, head, target, pass_on(call, call.origin(), body)).await?.into_parts();
 
-        let body = Gathered::from(&head.headers, body, self.pipeline.max_message()).await;
-        let body =
-            body.map_err(|error| Stop::Unknown(format!("its answer broke off ({})", explain(&error))))?;
-        call.deliver(&head, body.readable().as_ref()).await.map_err(|cause| unrecorded_answer(&cause))?;
+        let body = match Gathered::from(&head.headers, body, self.pipeline.max_message(), call.needs_answer())
+            .await
+        {
+            Ok(body) => body,
+            Err(broken) => {
+                call.record_unfinished(&head, &Readable::plain(&broken.start)).await;
+                return Err(Stop::Unknown(format!("its answer broke off ({})", explain(&broken.cause))));
+            }
+        };
+        call.deliver(&head, body.readable().as_ref()).await?;
         headers::strip_hop_by_hop(&mut head.headers);
         head.version = http::Version::HTTP_11;
         links::lead_back(self.remote.base(), &own_origin, &mut head.headers);
@@ -94,7 +127,7 @@ impl RestRelay {
     }
 }
 
-fn pass_on(call: &Arc<RestCall>, from: Party, body: Gathered<impl body::Source>) -> Outgoing {
+fn pass_on(call: &Arc<RestCall>, from: Party, body: Gathered<impl Source>) -> Outgoing {
     match body {
         Gathered::Whole { wire, .. } => body::whole(wire),
         Gathered::Started(stream) => tap::record(Arc::clone(call), from, stream),

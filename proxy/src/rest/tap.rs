@@ -11,25 +11,26 @@ use onrecord_recorder::journal::{Body, Party, Unwritten};
 use onrecord_recorder::redact::StreamRedactor;
 use sha2::{Digest, Sha256};
 
-use super::gather::Stream;
+use super::gather::{Stream, Unread};
 use crate::http::body::{self, Outgoing, Source, next_chunk};
-use crate::http::decode::Decoder;
+use crate::http::decode::{Decoder, Undecodable};
 use crate::http::explain;
 use crate::pipeline::{RestCall, unrecorded_answer};
 
 /// How much is kept of a body that is known from the start to be over the limit.
 const KEPT_START: usize = 64 * 1024;
 
-struct Tap<B> {
+struct Tap<B: Source> {
     call: Arc<RestCall>,
     from: Party,
     start: Bytes,
-    rest: Option<B>,
+    rest: Unread<B>,
     decoder: Option<Decoder>,
     redactor: StreamRedactor,
     hash: Sha256,
     /// How much more content may be stored.
     room: usize,
+    has_content: bool,
     is_truncated: bool,
     /// Wire bytes that have passed since the last line.
     unlisted: usize,
@@ -47,6 +48,7 @@ pub(super) fn record(call: Arc<RestCall>, from: Party, stream: Stream<impl Sourc
         redactor: StreamRedactor::default(),
         hash: Sha256::new(),
         room: if stream.is_over_limit { limit.min(KEPT_START) } else { limit },
+        has_content: false,
         is_truncated: false,
         unlisted: 0,
         is_done: false,
@@ -63,7 +65,7 @@ impl<B: Source> Tap<B> {
             Err(error) => format!("the {}'s body broke off ({})", self.from.as_str(), explain(&error)),
             Ok(chunk) => {
                 // The reader of a known length asks for nothing after the last byte, so that chunk ends the record.
-                self.is_done = chunk.is_empty() || self.rest.as_ref().is_none_or(B::is_end_stream);
+                self.is_done = chunk.is_empty() || self.rest.body.as_ref().is_none_or(B::is_end_stream);
                 match self.store(&chunk).await {
                     Ok(()) => return (!chunk.is_empty()).then_some(Ok(chunk)),
                     Err(cause) if self.from == Party::Upstream => {
@@ -76,6 +78,10 @@ impl<B: Source> Tap<B> {
             }
         };
         self.is_done = true;
+        if self.unlisted > 0 {
+            let size = Body { size: self.unlisted as u64, is_truncated: true, ..Body::whole(&[], None) };
+            _ = self.call.record_chunk(self.from, size, false).await;
+        }
         if self.from == Party::Upstream {
             self.call.break_off(&failure);
             // Hyper drops what it has not yet written when a body fails.
@@ -86,7 +92,7 @@ impl<B: Source> Tap<B> {
 
     /// Empty at the end.
     async fn read(&mut self) -> Result<Bytes, hyper::Error> {
-        match &mut self.rest {
+        match &mut self.rest.body {
             Some(rest) if self.start.is_empty() => next_chunk(rest).await.map(Option::unwrap_or_default),
             _ => Ok(mem::take(&mut self.start)),
         }
@@ -116,13 +122,18 @@ impl<B: Source> Tap<B> {
     fn content<'a>(&mut self, chunk: &'a [u8]) -> Cow<'a, [u8]> {
         let (content, is_all): (Cow<'_, [u8]>, _) = match &mut self.decoder {
             _ if self.is_truncated => (Cow::default(), false),
-            Some(decoder) => {
-                let (decoded, outcome) = decoder.push(chunk, self.room);
-                (decoded.into(), outcome.is_ok())
-            }
+            Some(decoder) => match decoder.push(chunk, self.room) {
+                // It is not what its header says, so it is kept as it is.
+                (_, Err(Undecodable::Corrupt)) if !self.has_content => {
+                    self.decoder = None;
+                    return self.content(chunk);
+                }
+                (decoded, outcome) => (decoded.into(), outcome.is_ok()),
+            },
             None => (chunk[..chunk.len().min(self.room)].into(), chunk.len() <= self.room),
         };
         self.room -= content.len();
+        self.has_content |= !content.is_empty();
         self.is_truncated = !is_all;
         content
     }

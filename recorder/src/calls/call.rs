@@ -44,7 +44,7 @@ pub struct Call {
     pub http_status: Option<u16>,
     pub request_bytes: u64,
     pub response_bytes: Option<u64>,
-    /// What the proxy has to say about a call with no answer.
+    /// What the proxy has to say about it: why it has no answer, or what the guard made of it.
     pub note: Option<String>,
 }
 

@@ -39,7 +39,7 @@ impl Draft {
             run: header.run.clone(),
             server: header.server.clone(),
             door: header.door,
-            owner: header.owner.clone(),
+            owner: line.owner.as_ref().unwrap_or(&header.owner).clone(),
             tags: header.tags.clone(),
             call: link.call,
             origin: line.from,
@@ -93,14 +93,17 @@ impl Draft {
             }
         }
         let Some(status) = link.status else {
-            if line.kind == Kind::Note && !self.is_settled {
+            if line.kind == Kind::Note && (!self.is_settled || call.note.is_none()) {
                 call.note.clone_from(&line.note);
             }
             return;
         };
         self.is_settled = true;
         call.status = status;
-        call.note.clone_from(&line.note);
+        // An audit's word on a call still holds once the upstream has answered it.
+        if line.note.is_some() || call.refusal.is_none() {
+            call.note.clone_from(&line.note);
+        }
         if matches!(status, Status::Ok | Status::Error | Status::Refused) {
             call.duration_ms = Some(line.us.saturating_sub(self.started_us) as f64 / 1000.0);
             if self.rest.is_none() && is_answer {

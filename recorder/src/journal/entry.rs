@@ -64,12 +64,16 @@ pub struct Entry<'a> {
     pub from: Party,
     /// Ties the lines of one HTTP exchange together.
     pub exchange: Option<u64>,
+    /// Whose call this line opens, where that is not the header's owner.
+    pub owner: Option<&'a str>,
     pub links: &'a [Link<'a>],
     pub http: Option<Http<'a>>,
     pub body: Option<Body<'a>>,
     /// Whether the body goes on in chunks.
     pub has_more: bool,
     pub refusal: Option<&'a Refusal>,
+    /// Whether the refusal is only noted, and the call goes on.
+    pub is_audit: bool,
     pub note: Option<&'a str>,
 }
 

@@ -34,6 +34,9 @@ pub struct Header {
     /// The conversation that the client named in the proxy's environment.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub conversation: Option<String>,
+    /// The policy in force, as `--guard` named it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guard: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

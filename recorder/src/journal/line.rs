@@ -28,6 +28,7 @@ pub struct Line<'a> {
     pub from: Party,
     #[serde(default, borrow)]
     pub calls: Vec<StoredLink<'a>>,
+    pub owner: Option<String>,
     pub refusal: Option<StoredRefusal>,
     pub note: Option<String>,
     #[serde(default)]

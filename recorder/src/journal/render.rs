@@ -39,6 +39,9 @@ impl Renderer<'_> {
             self.raw(r#","exchange":"#);
             self.number(exchange);
         }
+        if let Some(owner) = entry.owner {
+            self.text(r#","owner":"#, owner);
+        }
         for (index, link) in entry.links.iter().enumerate() {
             self.raw(if index == 0 { r#","calls":["# } else { "," });
             self.link(link);
@@ -49,7 +52,7 @@ impl Renderer<'_> {
         if let Some(refusal) = entry.refusal {
             self.word(r#","refusal":{"code":""#, refusal.code.as_str());
             self.text(r#","reason":"#, &refusal.reason);
-            self.raw(r#","enforced":true}"#);
+            self.raw(if entry.is_audit { r#","enforced":false}"# } else { r#","enforced":true}"# });
         }
         if let Some(note) = entry.note {
             self.text(r#","note":"#, note);

@@ -105,6 +105,13 @@ impl RunSurvey {
         self.journals.iter().filter_map(|journal| journal.header.as_deref())
     }
 
+    pub fn header_of(&self, call: crate::calls::CallId) -> Option<&Header> {
+        self.journals
+            .get(self.journals.binary_search_by_key(&call.journal, |journal| journal.number).ok()?)?
+            .header
+            .as_deref()
+    }
+
     pub fn tags(&self) -> BTreeMap<String, String> {
         self.headers().flat_map(|header| header.tags.clone()).collect()
     }

@@ -100,6 +100,11 @@ impl Journal {
         &self.path
     }
 
+    /// Its number in its run.
+    pub fn number(&self) -> u32 {
+        self.number
+    }
+
     pub fn redactor(&self) -> &Redactor {
         &self.redactor
     }

@@ -16,7 +16,9 @@ const MAX_VALUE: usize = 16 * 1024;
 /// The end of a name that may be a secret's, up to the start of its value.
 static NAME_END: LazyLock<Regex> = LazyLock::new(|| {
     let stems = STEMS.map(|stem| stem.trim_end_matches('=')).join("|");
-    formats::built_in(&format!(r#"(?i-u)(?:{stems})\w{{0,12}}\\*["']?[ \t]*[:=][ \t]*"#))
+    let assigned = r#"(?:\]|%5D)?\\*["']?[ \t]*[:=][ \t]*"#;
+    let in_multipart = r#""(?:\r\n|\\r\\n){2}|\\"(?:\\r\\n){2}"#;
+    formats::built_in(&format!(r"(?i-u)(?:{stems})\w{{0,12}}(?:{assigned}|{in_multipart}|>|[ ])"))
 });
 
 #[derive(Debug)]
@@ -33,44 +35,98 @@ enum Style {
     Setting,
     /// `"name": 1234`.
     Number,
+    /// `<name>value<`, a part of a multipart body, or `--name value`.
+    Delimited,
     /// `name: value`, which is prose or source code as often as not.
     Loose,
 }
 
 pub(super) fn find(text: &[u8]) -> impl Iterator<Item = Assignment> {
     let mut searched = 0;
-    NAME_END.find_iter(text).filter_map(move |hit| {
+    NAME_END.find_iter(text).flat_map(move |hit| {
         // A name inside the last value needs no second look, and giving it one would take quadratic time.
-        let assignment = (hit.start() >= searched).then(|| read(text, hit.range()))??;
-        searched = assignment.value.end;
-        Some(assignment)
+        let assignments =
+            (hit.start() >= searched).then(|| read(text, hit.range())).flatten().unwrap_or_default();
+        searched = assignments.last().map_or(searched, |last| last.value.end);
+        assignments
     })
 }
 
-fn read(text: &[u8], hit: Range<usize>) -> Option<Assignment> {
+fn read(text: &[u8], hit: Range<usize>) -> Option<Vec<Assignment>> {
     let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
     let start = hit.start - text[..hit.start].iter().rev().take(MAX_NAME).take_while(is_in_name).count();
+    // In `user%5Bpassword%5D` the name starts after the escape.
+    let start = if text[..start].ends_with(b"%") { (start + 2).min(hit.start) } else { start };
     let end = hit.start + text[hit.start..].iter().take_while(is_in_name).count();
     let (name, separator) = (str::from_utf8(&text[start..end]).ok()?, &text[end..hit.end]);
-    let is_in_query = start == 0 || b"?&;".contains(&text[start - 1]);
-    let is_setting =
-        separator == b"=" && (is_in_query || name.starts_with('-') || !name.contains(char::is_lowercase));
+    let before = text[..start].last().copied();
+    let is_setting = match separator {
+        b"=" => {
+            before.is_none_or(|byte| b"?&;".contains(&byte))
+                || name.starts_with('-')
+                || !name.contains(char::is_lowercase)
+        }
+        b" " => name.starts_with("--"),
+        _ => separator == b"]=" || separator.eq_ignore_ascii_case(b"%5D="),
+    };
     let secrecy = Secrecy::of(name, if is_setting { Place::Setting } else { Place::Field })?;
 
     let rest = &text[hit.end..text.len().min(hit.end + MAX_VALUE)];
-    let escapes = rest.iter().take_while(|byte| **byte == b'\\').count();
-    let (value, style) = match rest.get(escapes) {
-        Some(&quote @ (b'"' | b'\'')) => (escapes + 1..quoted_end(rest, escapes, quote), Style::Quoted),
-        _ if is_setting => (0..bare_end(rest), Style::Setting),
-        _ if separator.starts_with(b"\"") => {
-            (0..rest.iter().take_while(|byte| byte.is_ascii_digit()).count(), Style::Number)
+    let until = |ends: &[u8]| start_of(rest, |byte| !ends.contains(byte));
+    let (values, style) = match (separator, quoted_at(rest, 0)) {
+        (b" ", _) if !is_setting || rest.starts_with(b"-") => return None,
+        (b">", _)
+            if !matches!(before, Some(b'<' | b':')) || !rest[until(b"<\n").end..].starts_with(b"</") =>
+        {
+            return None;
         }
+        (b">", _) => (vec![until(b"<")], Style::Delimited),
+        ([.., b'\n'], _) => (vec![until(b"\r")], Style::Delimited),
+        ([.., b'n'], _) => (vec![until(b"\\")], Style::Delimited),
+        (_, Some(value)) => (vec![value], Style::Quoted),
+        (b" ", _) => (vec![bare(rest)], Style::Delimited),
+        _ if rest.starts_with(b"[") && !rest.starts_with(super::MARK_START.as_bytes()) => {
+            (listed(rest), Style::Quoted)
+        }
+        _ if is_setting => (vec![bare(rest)], Style::Setting),
+        ([b'"', ..], _) => (vec![start_of(rest, u8::is_ascii_digit)], Style::Number),
         _ => {
             let scheme = super::headers::scheme_length(rest);
-            (scheme..scheme + bare_end(&rest[scheme..]), Style::Loose)
+            let end = scheme + bare(&rest[scheme..]).end;
+            // In source code, a call or an index is no value.
+            (
+                Vec::from_iter((!matches!(rest.get(end), Some(b'(' | b'['))).then_some(scheme..end)),
+                Style::Loose,
+            )
         }
     };
-    Some(Assignment { secrecy, value: hit.end + value.start..hit.end + value.end, style })
+    let assignment = |value: Range<usize>| Assignment {
+        secrecy,
+        value: hit.end + value.start..hit.end + value.end,
+        style,
+    };
+    Some(values.into_iter().map(assignment).collect())
+}
+
+/// The inside of the quoted value that starts at `at`.
+fn quoted_at(text: &[u8], at: usize) -> Option<Range<usize>> {
+    let rest = text.get(at..)?;
+    let escapes = rest.iter().take_while(|byte| **byte == b'\\').count();
+    let quote = *rest.get(escapes).filter(|quote| matches!(quote, b'"' | b'\''))?;
+    Some(at + escapes + 1..at + quoted_end(rest, escapes, quote))
+}
+
+/// The quoted values with which a list starts.
+fn listed(list: &[u8]) -> Vec<Range<usize>> {
+    let next = |from: usize| {
+        let gap =
+            list.get(from..)?.iter().take_while(|byte| byte.is_ascii_whitespace() || **byte == b',').count();
+        quoted_at(list, from + gap)
+    };
+    let after = |value: &Range<usize>| {
+        value.end + list[value.end..].iter().take_while(|byte| **byte == b'\\').count() + 1
+    };
+    std::iter::successors(next(1), |value| next(after(value))).collect()
 }
 
 /// Where a quoted value ends. In JSON that is itself inside a string, both quotes have `escapes` backslashes.
@@ -87,8 +143,12 @@ fn quoted_end(rest: &[u8], escapes: usize, quote: u8) -> usize {
     ending.unwrap_or(rest.len())
 }
 
-fn bare_end(rest: &[u8]) -> usize {
-    rest.iter().take_while(|byte| byte.is_ascii_graphic() && !b"&;,#\"'`<>()[]{}\\".contains(byte)).count()
+fn bare(rest: &[u8]) -> Range<usize> {
+    start_of(rest, |byte| byte.is_ascii_graphic() && !b"&;,#\"'`<>()[]{}\\".contains(byte))
+}
+
+fn start_of(rest: &[u8], is_taken: impl Fn(&u8) -> bool) -> Range<usize> {
+    0..rest.iter().take_while(|byte| is_taken(byte)).count()
 }
 
 impl Redactor {
@@ -96,7 +156,7 @@ impl Redactor {
         let Assignment { secrecy, value, style } = assignment;
         let raw = String::from_utf8_lossy(&text[value.clone()]);
         let secret = match style {
-            Style::Setting if raw.starts_with('$') => return None,
+            Style::Setting | Style::Delimited if raw.starts_with('$') => return None,
             Style::Setting => percent_decode_str(&raw).decode_utf8_lossy(),
             Style::Loose if !is_distinctive(&raw) => return None,
             _ => Cow::Borrowed(&*raw),

@@ -23,6 +23,11 @@ pub fn bare_secret(value: &str) -> &str {
     }
 }
 
+/// What selects the account in a credential header's value, whichever scheme carries it.
+pub fn credential_in(value: &str) -> String {
+    basic_password(value).unwrap_or_else(|| bare_secret(value).trim().to_owned())
+}
+
 pub fn is_credential_header(name: &str) -> bool {
     // `Access-Control-Allow-Credentials` is a flag.
     !name.starts_with("access-control-") && Secrecy::of(name, Place::Setting).is_some()

@@ -18,7 +18,7 @@ use parking_lot::RwLock;
 pub use regex::bytes::Regex as Pattern;
 
 pub use fingerprint::FingerprintKey;
-pub use headers::{bare_secret, is_credential_header};
+pub use headers::{bare_secret, credential_in, is_credential_header};
 use known::Known;
 use names::{Place, Secrecy};
 pub use stream::{Redacted, StreamRedactor};
@@ -48,6 +48,10 @@ struct Found {
 impl Redactor {
     pub fn new(key: FingerprintKey, patterns: Vec<Pattern>) -> Self {
         Self { key, known: RwLock::default(), patterns }
+    }
+
+    pub fn key(&self) -> &FingerprintKey {
+        &self.key
     }
 
     /// Redacts this value wherever it appears, for good.

@@ -20,7 +20,7 @@ pub(super) async fn act(home: &Home, run: &RunId) -> Result<()> {
         "--tag",
         "demo=true",
     ]);
-    proxy.arg("--").arg(&onrecord).arg("demo-server");
+    proxy.args(["--guard", "auto", "--workspace", run.as_str(), "--"]).arg(&onrecord).arg("demo-server");
     let mut proxy = proxy.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let pipes = proxy.stdout.take().zip(proxy.stdin.take()).context("the proxy has no pipes")?;
 
@@ -29,9 +29,10 @@ pub(super) async fn act(home: &Home, run: &RunId) -> Result<()> {
         client.list_all_tools().await?;
         for (tool, arguments) in [
             ("list_widgets", json!({})),
-            ("create_widget", json!({"name": "Test widget"})),
-            ("rename_widget", json!({"widget_id": 2, "name": "Test widget, renamed"})),
-            ("rename_widget", json!({"widget_id": 7, "name": "Lucky"})),
+            ("rename_widget", json!({"widget_id": 1, "name": "Test widget"})),
+            ("create_widget", json!({"name": "My widget"})),
+            ("rename_widget", json!({"widget_id": 2, "name": "Test widget"})),
+            ("delete_widget", json!({"widget_id": 2})),
         ] {
             client
                 .call_tool(

@@ -20,14 +20,28 @@ pub(super) async fn run(home: &Home) -> Result<Exit> {
     let survey = run.survey()?;
 
     let mut out = terminal::text_output();
-    writeln!(out, "A scripted agent has used a small MCP server, with onrecord between them.\n")?;
+    writeln!(
+        out,
+        "A scripted agent was told to try renaming a widget, and to change only what it created.\nThe workspace is a team's, and onrecord stood between the agent and the server.\n"
+    )?;
     writeln!(out, "{HEADING}The record{HEADING:#}")?;
     out.flush()?;
     calls::print_table(survey.calls())?;
     writeln!(out, "\nIt is {}, in {}", survey.integrity().as_str(), safe(&run.folder().to_string_lossy()))?;
+    writeln!(
+        out,
+        "\n{HEADING}The guard{HEADING:#}\nThe agent picked a colleague's widget. The server never saw that call, and the agent was told:"
+    )?;
+    for refusal in survey.calls().filter_map(|call| call.ok()?.refusal) {
+        refusal
+            .reason
+            .split_inclusive(". ")
+            .try_for_each(|sentence| writeln!(out, "  {}", safe(sentence.trim())))?;
+    }
+    writeln!(out, "So it made a widget of its own, renamed that, and cleared up.")?;
     writeln!(out, "\n{HEADING}Try next{HEADING:#}")?;
     for (command, what) in [
-        ("onrecord calls 1.4", "one call in full; the key in its answer is redacted"),
+        ("onrecord calls 1.5", "one call in full; the key in its answer is redacted"),
         ("onrecord verify", "check that the record is as it was written"),
         ("onrecord export --format jsonl", "the calls, for a judge or a script"),
         ("onrecord mcp -- COMMAND", "your own server: put this in your client's config"),

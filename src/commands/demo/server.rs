@@ -32,6 +32,12 @@ struct Rename {
     name: String,
 }
 
+#[derive(Deserialize, schemars::JsonSchema)]
+struct Delete {
+    /// The widget to delete.
+    widget_id: u32,
+}
+
 #[tool_router]
 impl Widgets {
     pub(super) fn new() -> Self {
@@ -61,6 +67,12 @@ impl Widgets {
         let widget = widget.ok_or_else(|| format!("There is no widget {widget_id}."))?;
         widget.name = name;
         Ok(json!(widget).to_string())
+    }
+
+    #[tool(description = "Delete a widget for good.")]
+    async fn delete_widget(&self, Parameters(Delete { widget_id }): Parameters<Delete>) -> String {
+        self.0.lock().await.retain(|widget| widget.id != widget_id);
+        json!({"deleted": widget_id}).to_string()
     }
 }
 

@@ -1,24 +1,19 @@
 //! `onrecord mcp` and `onrecord rest`
 
 mod listening;
-mod naming;
-mod recording;
-mod remote;
 
-use std::ffi::OsString;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 use clap::ArgGroup;
 use onrecord_proxy::{Signals, relay_stdio, serve_mcp, serve_rest};
 use onrecord_recorder::Home;
-use onrecord_recorder::journal::Door;
+use onrecord_recorder::journal::{Door, Party};
 
 use super::Exit;
+use super::setup::{GuardArgs, RecordArgs, Started, UpstreamArgs};
 use crate::values;
 use listening::ListenArgs;
-use recording::{RecordArgs, Upstream};
-use remote::RemoteArgs;
 
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("upstream").required(true).args(["url", "command"])))]
@@ -26,62 +21,62 @@ use remote::RemoteArgs;
     override_usage = "onrecord mcp [OPTIONS] -- COMMAND [ARG]...\n       onrecord mcp [OPTIONS] --url URL"
 )]
 pub(crate) struct McpArgs {
-    /// The server's command, after --
-    #[arg(last = true, conflicts_with_all = ["header", "ca_cert"])]
-    command: Vec<OsString>,
     /// At the end of the agent's input, how long the server may be silent while answers are still due
     #[arg(long, value_name = "TIME", value_parser = values::time, default_value = "8s")]
     drain: Duration,
     #[command(flatten)]
-    remote: RemoteArgs,
-    #[command(flatten)]
-    listen: ListenArgs,
-    #[command(flatten)]
-    record: RecordArgs,
+    common: CommonArgs,
 }
 
 #[derive(clap::Args)]
 #[command(mut_arg("url", |url| url.required(true)), mut_arg("listen", |listen| listen.required(true)))]
+#[command(mut_arg("command", |command| command.hide(true)))]
 pub(crate) struct RestArgs {
     #[command(flatten)]
-    remote: RemoteArgs,
+    common: CommonArgs,
+}
+
+#[derive(clap::Args)]
+struct CommonArgs {
+    #[command(flatten)]
+    upstream: UpstreamArgs,
     #[command(flatten)]
     listen: ListenArgs,
     #[command(flatten)]
     record: RecordArgs,
+    #[command(flatten)]
+    guard: GuardArgs,
+}
+
+impl CommonArgs {
+    async fn start(&self, home: &Home, door: Door) -> Result<Started> {
+        let started = self.record.start(home, door, &self.upstream, &self.guard, Party::Agent).await?;
+        tracing::info!("recording run {} in {}", started.identity.run, started.journal.display());
+        Ok(started)
+    }
 }
 
 impl McpArgs {
     pub(super) async fn run(self, home: &Home) -> Result<Exit> {
-        let signals = Signals::catch()?;
-        let redactor = self.record.redactor(home)?;
-        match (self.remote.open(&redactor)?, self.listen.bind().await?) {
-            (None, None) => {
-                let pipeline =
-                    self.record.start(home, Door::Mcp, Upstream::Command(&self.command), redactor)?;
-                Ok(Exit::Upstream(relay_stdio(pipeline, signals, &self.command, self.drain).await?))
-            }
-            (Some(remote), Some(listener)) => {
-                let pipeline = self.record.start(home, Door::Mcp, Upstream::Remote(&remote), redactor)?;
-                tracing::info!("listening on http://{}/mcp", listener.address());
-                serve_mcp(pipeline, signals, listener, remote).await;
-                Ok(Exit::Fine)
-            }
-            _ => bail!("--url and --listen go together"),
-        }
+        let listener = self.common.listen.bind().await?;
+        let signals = Signals::catch(listener.is_some())?;
+        let Started { pipeline, opened, .. } = self.common.start(home, Door::Mcp).await?;
+        let Some(listener) = listener else {
+            return Ok(Exit::Upstream(relay_stdio(pipeline, signals, opened.upstream, self.drain).await?));
+        };
+        tracing::info!("listening on http://{}/mcp", listener.address());
+        serve_mcp(pipeline, signals, listener, opened.into_remote()?).await;
+        Ok(Exit::Fine)
     }
 }
 
 impl RestArgs {
     pub(super) async fn run(self, home: &Home) -> Result<Exit> {
-        let signals = Signals::catch()?;
-        let redactor = self.record.redactor(home)?;
-        let (Some(remote), Some(listener)) = (self.remote.open(&redactor)?, self.listen.bind().await?) else {
-            bail!("--url and --listen are required");
-        };
-        let pipeline = self.record.start(home, Door::Rest, Upstream::Remote(&remote), redactor)?;
+        let listener = self.common.listen.bind().await?.context("--listen is required")?;
+        let signals = Signals::catch(true)?;
+        let Started { pipeline, opened, .. } = self.common.start(home, Door::Rest).await?;
         tracing::info!("listening on http://{}", listener.address());
-        serve_rest(pipeline, signals, listener, remote).await;
+        serve_rest(pipeline, signals, listener, opened.into_remote()?).await;
         Ok(Exit::Fine)
     }
 }

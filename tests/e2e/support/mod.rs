@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub(crate) use peer::{Peer, gzip};
-pub(crate) use stdio::End;
+pub(crate) use stdio::{End, StdioProxy};
 
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_onrecord");
 /// No test waits longer than this for anything. It is reached only by a failure.

@@ -68,6 +68,21 @@ impl StdioProxy {
         assert_eq!(String::from_utf8_lossy(&self.agent.hear()), format!("{line}\n"));
     }
 
+    /// Answers a request that the proxy made by itself, and returns it.
+    pub(crate) fn answer_errand(&mut self, result: Value) -> Value {
+        let errand = self.upstream.hear_json();
+        assert!(errand["id"].as_str().is_some_and(|id| id.starts_with("onrecord-")), "{errand}");
+        self.upstream
+            .say(&serde_json::json!({"jsonrpc": "2.0", "id": errand["id"], "result": result}).to_string());
+        errand
+    }
+
+    /// Sends a call that must be refused, and returns the code.
+    pub(crate) fn refused(&mut self, line: &str) -> Value {
+        self.agent.say(line);
+        super::refusal_code(&self.agent.hear_json()).clone()
+    }
+
     /// Ends the conversation in good order.
     pub(crate) fn finish(mut self) {
         self.agent.close();

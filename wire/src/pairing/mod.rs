@@ -97,6 +97,11 @@ impl Pairing {
         self.waiting.parked_at(route, last_event_id)
     }
 
+    /// Whether a request of this exchange has the id of another that is unanswered, so that their answers could cross.
+    pub fn has_twin(&self, route: &Route) -> bool {
+        self.waiting.has_twin(route)
+    }
+
     /// Whether the agent still waits for an answer that the upstream should give soon.
     pub fn is_answer_due(&self, route: &Route) -> bool {
         self.waiting.of(route).any(|waiting| !waiting.is_subscription())

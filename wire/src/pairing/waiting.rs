@@ -131,6 +131,20 @@ impl WaitingList {
         self.live.get(&route.scope()).into_iter().flatten()
     }
 
+    pub(super) fn has_twin(&self, route: &Route) -> bool {
+        let scope = route.scope();
+        let Some(live) = self.live.get(&scope).filter(|live| live.len() > 1 || !self.parked.is_empty())
+        else {
+            return false;
+        };
+        let parked =
+            || self.parked.iter().filter(|parked| parked.scope == scope).map(|parked| &parked.waiting);
+        live.iter().filter(|waiting| waiting.exchange == route.exchange).any(|new| {
+            let is_twin = |other: &Waiting, id| !std::ptr::eq(other, new) && same_id(&other.id, id);
+            Json::parse(&new.id).is_some_and(|id| live.iter().chain(parked()).any(|other| is_twin(other, id)))
+        })
+    }
+
     /// Removes the request that a response with this id answers.
     pub(super) fn answer(&mut self, route: &Route, id: Json<'_>) -> Option<Waiting> {
         self.remove_live(route, id).or_else(|| {

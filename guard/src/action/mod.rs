@@ -1,0 +1,121 @@
+//! A call as the guard reads it. Whatever an upstream might read in another way is refused here or on selection.
+
+mod keys;
+mod rest;
+mod rpc;
+
+use std::borrow::Cow;
+
+use onrecord_wire::reply::{Refusal, RefusalCode};
+
+pub(crate) use keys::{fold, member, repeated_key};
+pub(crate) use rest::Body;
+pub use rest::RestBody;
+
+#[derive(Clone, Debug)]
+pub struct Action<'a> {
+    pub(crate) target: Target<'a>,
+    /// JSON text: a tool's arguments, or another method's params.
+    pub(crate) arguments: Option<Cow<'a, str>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Target<'a> {
+    Tool(Cow<'a, str>),
+    /// A JSON-RPC method that is not the protocol's own.
+    Method(Cow<'a, str>),
+    Request(Box<Request<'a>>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Request<'a> {
+    pub(crate) method: String,
+    /// The upstream's path, decoded.
+    pub(crate) segments: Vec<String>,
+    /// The query as the text of a JSON object, in which a repeated parameter is a repeated key.
+    pub(crate) query: String,
+    pub(crate) body: Body<'a>,
+}
+
+/// Why a call has no single reading. It completes "… could be read in more than one way: ".
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Unclear(pub(crate) String);
+
+impl Unclear {
+    pub(crate) fn refusal(self, what: &str) -> Refusal {
+        let reason =
+            format!("{what} could be read in more than one way: {}. Correct that and send it again.", self.0);
+        Refusal::new(RefusalCode::Ambiguous, reason)
+    }
+}
+
+impl Action<'_> {
+    pub fn tool(&self) -> Option<&str> {
+        match &self.target {
+            Target::Tool(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// Whether it is neither a tool call nor a REST request. Locks and rates do not count such a one.
+    pub fn is_other_method(&self) -> bool {
+        matches!(self.target, Target::Method(_))
+    }
+
+    /// `update_widget` or `PATCH /widgets/3`.
+    pub(crate) fn name(&self) -> String {
+        match &self.target {
+            Target::Tool(name) | Target::Method(name) => name.to_string(),
+            Target::Request(request) => format!("{} /{}", request.method, request.segments.join("/")),
+        }
+    }
+
+    /// The name as it stands in a sentence.
+    pub(crate) fn title(&self) -> String {
+        format!("`{}`", brief(&self.name()))
+    }
+
+    /// The upstream's path, if this is a REST request that may change something.
+    pub fn changed_path(&self) -> Option<String> {
+        self.request()
+            .filter(|request| !request.is_read())
+            .map(|request| format!("/{}", request.segments.join("/")))
+    }
+
+    pub(crate) fn request(&self) -> Option<&Request<'_>> {
+        match &self.target {
+            Target::Request(request) => Some(request),
+            _ => None,
+        }
+    }
+
+    pub fn to_static(&self) -> Action<'static> {
+        let own = |text: &Cow<'_, str>| Cow::Owned(text.to_string());
+        let target = match &self.target {
+            Target::Tool(name) => Target::Tool(own(name)),
+            Target::Method(name) => Target::Method(own(name)),
+            Target::Request(request) => Target::Request(Box::new(Request {
+                method: request.method.clone(),
+                segments: request.segments.clone(),
+                query: request.query.clone(),
+                body: request.body.to_static(),
+            })),
+        };
+        Action { target, arguments: self.arguments.as_ref().map(own) }
+    }
+}
+
+impl Request<'_> {
+    pub(crate) fn is_read(&self) -> bool {
+        is_read(&self.method)
+    }
+}
+
+fn is_read(method: &str) -> bool {
+    matches!(method, "GET" | "HEAD" | "OPTIONS")
+}
+
+/// The agent's own text, short enough to quote back to it.
+pub(crate) fn brief(text: &str) -> Cow<'_, str> {
+    text.char_indices().nth(200).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
+}

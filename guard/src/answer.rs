@@ -1,0 +1,143 @@
+//! What the upstream said to a call, and what that proves.
+
+use std::sync::LazyLock;
+
+use onrecord_wire::json::quote;
+use onrecord_wire::{Json, text_of};
+use regex::Regex;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Succeeded,
+    /// The upstream did not begin: it never saw the call, rejected its form, or asked for more input.
+    NotDone,
+    /// It says that it failed. Of a batch, a part may have been done.
+    Failed,
+    /// It says that what the call names does not exist.
+    Missing,
+    Unknown,
+}
+
+/// The members other than the outcome are JSON text, for a policy to select from.
+#[derive(Clone, Debug)]
+pub struct Answer {
+    pub outcome: Outcome,
+    pub(crate) result: Option<String>,
+    pub(crate) text: Option<String>,
+    pub(crate) status: Option<String>,
+    pub(crate) location: Option<String>,
+    /// Whether `text` is the proxy's and not the upstream's.
+    pub(crate) is_lost: bool,
+}
+
+static SAYS_MISSING: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"(?i-u)not found|no such|not exist|n't exist|\b404\b").ok());
+/// The server gave up on its own backend, which may have acted.
+static SAYS_UNSURE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)timed? ?out|deadline|connection (reset|closed)|internal (server )?error|\b50[0234]\b")
+        .ok()
+});
+
+impl Answer {
+    pub fn bare(outcome: Outcome) -> Self {
+        Self { outcome, result: None, text: None, status: None, location: None, is_lost: false }
+    }
+
+    /// No answer, for this cause.
+    pub fn lost(cause: &str) -> Self {
+        Self { text: Some(quote(cause)), is_lost: true, ..Self::bare(Outcome::Unknown) }
+    }
+
+    /// A final JSON-RPC answer. Its result is `structuredContent`, else the first text block that is JSON.
+    pub fn of_rpc(result: Option<Json<'_>>, error: Option<Json<'_>>) -> Self {
+        let Some(result) = result.filter(|_| error.is_none()) else {
+            let is_rejection = error
+                .and_then(|error| error.get("code"))
+                .is_some_and(|code| matches!(code.raw(), "-32600" | "-32601" | "-32602"));
+            let message = error.and_then(|error| error.get("message")?.string()).unwrap_or_default();
+            let is_internal =
+                error.and_then(|error| error.get("code")).is_none_or(|code| code.raw() == "-32603");
+            let outcome = match failure(&message) {
+                Outcome::Failed if is_rejection => Outcome::NotDone,
+                Outcome::Failed if is_internal => Outcome::Unknown,
+                outcome => outcome,
+            };
+            return Self { text: Some(quote(&message)), ..Self::bare(outcome) };
+        };
+        let content = result.get("content");
+        let blocks: Vec<_> = content
+            .into_iter()
+            .flat_map(Json::items)
+            .filter_map(|block| block.get("text")?.string())
+            .collect();
+        let is_container = |json: &Json<'_>| json.is_object() || json.is_array();
+        let structured = result.get("structuredContent").filter(|structured| !structured.is_null());
+        let in_text = || blocks.iter().find_map(|text| Json::parse(text).filter(is_container));
+        let value = structured.map(unwrapped).or_else(|| in_text().map(|json| json.raw().to_owned()));
+        let text = blocks.join("\n");
+        let outcome = if result.get("isError").is_some_and(Json::is_true) {
+            failure(&text)
+        } else {
+            Outcome::Succeeded
+        };
+        let result = value.or_else(|| content.is_none().then(|| result.raw().to_owned()));
+        Self { result, text: Some(quote(&text)), ..Self::bare(outcome) }
+    }
+
+    pub fn of_http(status: u16, location: Option<&str>, body: &[u8]) -> Self {
+        let outcome = match status {
+            200..=299 => Outcome::Succeeded,
+            404 | 410 => Outcome::Missing,
+            301 | 307 | 308 | 401 | 405 | 413 | 415 | 429 => Outcome::NotDone,
+            400..=407 | 409..=498 => Outcome::Failed,
+            _ => Outcome::Unknown,
+        };
+        let text = text_of(body);
+        Self {
+            outcome,
+            result: Json::parse(&text).map(|json| json.raw().to_owned()),
+            text: Some(quote(&text)),
+            status: Some(status.to_string()),
+            location: location.map(quote),
+            is_lost: false,
+        }
+    }
+
+    pub fn result(&self) -> Option<Json<'_>> {
+        Json::parse(self.result.as_deref()?)
+    }
+
+    /// A short line for a person.
+    pub fn summary(&self) -> String {
+        let detail = self
+            .result()
+            .and_then(|result| result.get("detail").or(result.get("message"))?.string())
+            .map(Into::into);
+        let text: String = detail.unwrap_or_else(|| self.text());
+        let status = self.status.as_ref().map(|status| format!("HTTP {status} ")).unwrap_or_default();
+        format!("{status}{}", crate::action::brief(text.trim())).trim().to_owned()
+    }
+
+    pub fn text(&self) -> String {
+        self.text.as_deref().and_then(|text| Json::parse(text)?.string()).unwrap_or_default().into_owned()
+    }
+}
+
+fn failure(text: &str) -> Outcome {
+    let says = |pattern: &Option<Regex>| pattern.as_ref().is_some_and(|pattern| pattern.is_match(text));
+    match (says(&SAYS_UNSURE), says(&SAYS_MISSING)) {
+        (true, _) => Outcome::Unknown,
+        (_, true) => Outcome::Missing,
+        _ => Outcome::Failed,
+    }
+}
+
+/// The Python SDK puts a tool's string into `{"result": …}`, also where that string is JSON.
+fn unwrapped(structured: Json<'_>) -> String {
+    let mut members = structured.members();
+    let only = members.next().filter(|(key, _)| key == "result" && members.next().is_none());
+    let inner = only.and_then(|(_, value)| value.string());
+    let inner =
+        inner.filter(|text| Json::parse(text).is_some_and(|json| json.is_object() || json.is_array()));
+    inner.map_or_else(|| structured.raw().to_owned(), |text| text.into_owned())
+}

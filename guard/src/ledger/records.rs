@@ -1,0 +1,136 @@
+//! What the ledger holds, and what it asks of a database.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::Error;
+use crate::Resource;
+
+/// The data being protected.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Workspace {
+    /// The name that the user gave it, or a fingerprint of its upstream and credential.
+    pub id: String,
+    /// The name of the server through which it was last reached.
+    pub server: Option<String>,
+}
+
+/// Who makes a call, and where.
+#[derive(Clone, Debug, Default)]
+pub struct Claimant {
+    pub workspace: Arc<Workspace>,
+    pub owner: String,
+    pub run: String,
+    /// The call's id in that run.
+    pub call: String,
+    pub tags: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Holding {
+    pub workspace: String,
+    pub resource: Resource,
+    pub owner: String,
+    /// The call that created it.
+    pub run: String,
+    pub call: String,
+    pub tags: BTreeMap<String, String>,
+    pub since: Timestamp,
+    /// That call's tool, or its method and path.
+    pub made_by: Option<String>,
+    pub alias_of: Option<Resource>,
+    /// Something that the upstream never changes, to tell this thing from a later one of the same name.
+    pub stamp: Option<String>,
+    /// The call that was sent to delete or move it, and has no definite outcome. It is not owned meanwhile.
+    #[serde(skip)]
+    pub leaving: Option<String>,
+}
+
+/// A create that may have made something that the ledger cannot name.
+#[derive(Clone, Debug, Serialize)]
+pub struct Doubt {
+    pub workspace: String,
+    pub owner: String,
+    pub run: String,
+    pub call: String,
+    pub tags: BTreeMap<String, String>,
+    pub since: Timestamp,
+    pub description: String,
+}
+
+/// Records that meet every condition that is set.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub workspace: Option<String>,
+    pub owner: Option<String>,
+    pub run: Option<String>,
+    pub tags: Vec<(String, String)>,
+}
+
+impl Claimant {
+    pub(super) fn token(&self) -> String {
+        format!("{} {}", self.run, self.call)
+    }
+}
+
+impl Holding {
+    pub(super) fn new(resource: Resource, who: &Claimant) -> Self {
+        let Claimant { workspace, owner, run, call, tags } = who.clone();
+        let (workspace, since) = (workspace.id.clone(), Timestamp::now());
+        Self {
+            workspace,
+            resource,
+            owner,
+            run,
+            call,
+            tags,
+            since,
+            made_by: None,
+            alias_of: None,
+            stamp: None,
+            leaving: None,
+        }
+    }
+
+    pub(crate) fn is_held_by(&self, owner: &str) -> bool {
+        self.owner == owner && self.leaving.is_none()
+    }
+}
+
+impl Selection {
+    pub(super) fn has_tags(&self, tags: &BTreeMap<String, String>) -> bool {
+        self.tags.iter().all(|(key, value)| tags.get(key) == Some(value))
+    }
+}
+
+pub(super) trait Store: Send + Sync {
+    /// Runs `work` alone in this workspace. What it wrote is durable when this returns.
+    fn transact(
+        &self,
+        workspace: &str,
+        work: &mut dyn FnMut(&mut dyn Table) -> Result<(), Error>,
+    ) -> Result<(), Error>;
+    /// These two leave the selection's tags to the caller.
+    fn holdings(&self, selection: &Selection) -> Result<Vec<Holding>, Error>;
+    fn doubts(&self, selection: &Selection) -> Result<Vec<Doubt>, Error>;
+    fn workspaces(&self) -> Result<Vec<Workspace>, Error>;
+}
+
+/// One workspace, inside a transaction.
+pub(super) trait Table {
+    fn get(&mut self, resource: &Resource) -> Result<Option<Holding>, Error>;
+    fn below(&mut self, container: &Resource) -> Result<Vec<Holding>, Error>;
+    fn aliases_of(&mut self, resource: &Resource) -> Result<Vec<Holding>, Error>;
+    fn leaving(&mut self, token: &str) -> Result<Vec<Holding>, Error>;
+    /// Up to `limit` of what an owner holds below `container`.
+    fn some_of(&mut self, owner: &str, container: &Resource, limit: usize) -> Result<Vec<Holding>, Error>;
+    fn put(&mut self, holding: &Holding) -> Result<(), Error>;
+    fn remove(&mut self, resource: &Resource) -> Result<(), Error>;
+    fn add_doubt(&mut self, who: &Claimant, description: &str) -> Result<(), Error>;
+    fn remove_doubt(&mut self, run: &str, call: &str) -> Result<(), Error>;
+    /// Keeps an earlier `server` where this has none.
+    fn put_workspace(&mut self, workspace: &Workspace) -> Result<(), Error>;
+}

@@ -1,0 +1,27 @@
+//! The OwnershipGuard: an agent changes only what it created, and one agent at a time uses a credential.
+//!
+//! A call is read as an [`Action`]. A [`Policy`] turns that into a [`Plan`], or refuses it. The [`Ledger`] holds the
+//! plan against who owns what, and learns from the upstream's [`Answer`]. Only the ledger and the locks do I/O.
+//!
+//! This crate is a part of the `onrecord` binary, and has no stable interface of its own.
+
+mod action;
+mod answer;
+pub mod auto;
+pub mod ledger;
+pub mod locks;
+mod plan;
+mod policy;
+mod rate;
+mod resource;
+pub mod sweep;
+mod template;
+mod verdict;
+
+pub use action::{Action, RestBody};
+pub use answer::{Answer, Outcome};
+pub use ledger::Ledger;
+pub use plan::{Conceal, Plan, Probe};
+pub use policy::{OwnRequest, Policy, PolicyError};
+pub use rate::{Rate, RateLimiter};
+pub use resource::Resource;

@@ -1,0 +1,169 @@
+use onrecord_guard::{Resource, auto};
+use serde_json::{Map, Value, json};
+
+use crate::{Desk, said};
+
+/// `name(required, optional?, list[]) Description.`, with `!` before the name for a read-only hint.
+fn tool(text: &str) -> Value {
+    let (name, (arguments, description)) =
+        text.split_once('(').map(|(name, rest)| (name, rest.split_once(')').unwrap())).unwrap();
+    let arguments: Vec<_> = arguments.split(", ").filter(|argument| !argument.is_empty()).collect();
+    let bare = |argument: &str| argument.trim_end_matches(['?', '[', ']']).to_owned();
+    let schema = |argument: &str| json!({"type": if argument.contains("[]") { "array" } else { "string" }});
+    let properties: Map<_, _> = arguments.iter().map(|argument| (bare(argument), schema(argument))).collect();
+    let required: Vec<_> =
+        arguments.iter().filter(|argument| !argument.ends_with('?')).map(|argument| bare(argument)).collect();
+    json!({
+        "name": name.trim_start_matches('!'), "description": description.trim(),
+        "inputSchema": {"properties": properties, "required": required},
+        "annotations": {"readOnlyHint": name.starts_with('!').then_some(true)},
+    })
+}
+
+fn desk(tools: &[&str]) -> Desk {
+    Desk::new(&auto::for_tools(&tools.iter().map(|text| tool(text)).collect::<Vec<_>>()))
+}
+
+fn verdict(text: &str) -> &'static str {
+    let definition = tool(text);
+    let arguments: Map<_, _> = definition["inputSchema"]["required"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|name| (name.as_str().unwrap().to_owned(), json!("1")))
+        .collect();
+    desk(&[text]).call("a", definition["name"].as_str().unwrap(), arguments.into(), &said(""))
+}
+
+#[test]
+fn reads_and_plain_creates_pass() {
+    for text in [
+        "listInvoices()",
+        "crm_get_merge_request(id)",
+        "search_tickets(query) Search tickets and comments.",
+        "whois(domain) Returns the registrant.",
+        "!screenshot(filename?) Take a picture.",
+        "create_invoice(customer_id, amount)",
+        "add_comment(ticket_id, body) Add a comment to an existing ticket.",
+        "add_contact(name) Add a new contact.",
+    ] {
+        assert_eq!(verdict(text), "ok", "{text}");
+    }
+}
+
+#[test]
+fn any_sign_of_danger_outweighs_a_harmless_name_or_hint() {
+    for text in [
+        "!delete_all()",
+        "!report(sql)",
+        "query(query)",
+        "read_rows(query) Run a SQL statement.",
+        "get_and_clear_queue()",
+        "fetch_mail() Fetches new mail and deletes it from the server.",
+        "get_messages() Get messages, marking them as read.",
+        "create_or_update_page(title)",
+        "create_report(path)",
+        "create_setting(name) Creates a setting, or overwrites it.",
+        "create_user(id, name)",
+        "add_member(group_id, user)",
+        "add_tags(name) Add tags to a photo.",
+        "delete_rows(table, filter)",
+        "delete_object(type, id)",
+        "widgets(action, id)",
+    ] {
+        assert_eq!(verdict(text), "no-rule", "{text}");
+    }
+}
+
+#[test]
+fn only_the_answers_own_key_is_granted_and_kinds_stay_apart() {
+    let desk = desk(&[
+        "create_widget(name, data?)",
+        "create_note(text)",
+        "pause_widget(widgetId)",
+        "link_widget(widget_id, other_widget_id)",
+        "delete_widgets(ids[])",
+    ]);
+    desk.call("a", "create_note", json!({}), &said(json!({"id": 1})));
+    desk.call(
+        "a",
+        "create_widget",
+        json!({"data": {"id": 2}}),
+        &said(json!({"data": {"id": 2}, "owner": {"id": 2}})),
+    );
+    desk.call(
+        "a",
+        "create_widget",
+        json!({}),
+        &said(json!({"id": "request-9", "widget": {"id": 3, "parent": {"id": 2}}})),
+    );
+    assert_eq!(desk.owned(), ["note/1", "widget/3"]);
+    assert_eq!(
+        [1, 3].map(|id| desk.call("a", "pause_widget", json!({"widgetId": id}), &said(""))),
+        ["not-owned", "ok"]
+    );
+    assert_eq!(
+        desk.call("a", "link_widget", json!({"widget_id": 3, "other_widget_id": 1}), &said("")),
+        "not-owned"
+    );
+    assert_eq!(
+        desk.policy.removal(&"widget/3".parse::<Resource>().unwrap()).unwrap().delete.to_string(),
+        r#"delete_widgets {"ids":["3"]}"#
+    );
+}
+
+#[test]
+fn a_key_counts_only_within_its_place() {
+    let desk = desk(&[
+        "create_issue(repo, title)",
+        "update_issue_title(repo, issue_number, title)",
+        "delete_issue_comment(repo, issue_number, comment_id)",
+        "create_row(table?)",
+        "delete_row(table?, id)",
+    ]);
+    desk.call("a", "create_issue", json!({"repo": "r"}), &said(json!({"id": 9, "number": 2})));
+    let retitle = |repo, number| {
+        desk.call("a", "update_issue_title", json!({"repo": repo, "issue_number": number}), &said(""))
+    };
+    assert_eq!([retitle("r", 2), retitle("r", 9), retitle("other", 2)], ["ok", "not-owned", "not-owned"]);
+    assert_eq!(
+        desk.call(
+            "a",
+            "delete_issue_comment",
+            json!({"repo": "r", "issue_number": 2, "comment_id": 5}),
+            &said("")
+        ),
+        "not-owned"
+    );
+    desk.call("a", "create_row", json!({}), &said(json!({"id": 1})));
+    assert_eq!(
+        [json!({"id": 1, "table": "t"}), json!({"id": 1})].map(|arguments| desk.call(
+            "a",
+            "delete_row",
+            arguments,
+            &said("")
+        )),
+        ["not-owned", "ok"]
+    );
+}
+
+#[test]
+fn no_name_from_a_server_can_write_rules() {
+    let odd = ["get_a\"\n[[rule]]\ntool = \"wipe", "create_{x}'$\u{7f}", "get_*", "", "delete_é"];
+    let tools: Vec<_> = odd.iter().map(|name| json!({"name": name, "inputSchema": {"properties": {"id": {}, "a'}b_id": {}, "name": {}}}})).collect();
+    let desk = Desk::new(&auto::for_tools(&[tools, vec![json!(null), json!({"name": 3})]].concat()));
+    assert_eq!(["wipe", "get_any"].map(|name| desk.call("a", name, json!({}), &said(""))), ["no-rule"; 2]);
+}
+
+#[test]
+fn read_only_lets_only_reads_through() {
+    let desk = Desk::new(&auto::read_only(&[tool("list_notes()"), tool("create_note(text)")]));
+    assert_eq!(
+        ["list_notes", "create_note"].map(|name| desk.call("a", name, json!({}), &said(""))),
+        ["ok", "no-rule"]
+    );
+    assert_eq!(
+        ["GET /a", "POST /a"].map(|request| desk.request("a", request, "", &said(""))),
+        ["ok", "no-rule"]
+    );
+}

@@ -1,0 +1,58 @@
+//! The headers in which a request of 2026-07-28 or later repeats parts of its body.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use http::{HeaderMap, HeaderName, HeaderValue};
+use onrecord_wire::{Json, Message};
+use serde_json::Value;
+
+use crate::pipeline::Listing;
+
+pub(crate) const REVISION: HeaderName = HeaderName::from_static("mcp-protocol-version");
+
+/// Adds nothing for a request of an earlier revision.
+pub(crate) fn add_headers(headers: &mut HeaderMap, message: &Message<'_>, listing: Option<&Listing>) {
+    let Some(revision) = message.revision() else { return };
+    let name = message.name.clone().or_else(|| message.task_id?.string());
+    set(headers, REVISION.as_str(), Some(&revision));
+    set(headers, "mcp-method", message.method.as_deref());
+    set(headers, "mcp-name", name.as_deref());
+    let tool =
+        listing.zip(name).filter(|_| message.is_tool_call()).and_then(|(listing, name)| listing.tool(&name));
+    if let Some((tool, arguments)) = tool.zip(message.arguments) {
+        add_parameters(headers, &tool["inputSchema"], arguments);
+    }
+}
+
+fn add_parameters(headers: &mut HeaderMap, schema: &Value, value: Json<'_>) {
+    for (key, property) in schema["properties"].as_object().into_iter().flatten() {
+        match (value.get(key), property["x-mcp-header"].as_str()) {
+            (Some(inner), _) if inner.is_object() => add_parameters(headers, property, inner),
+            (Some(inner), Some(name)) if !inner.is_null() && !inner.is_array() => {
+                set(
+                    headers,
+                    &format!("mcp-param-{name}"),
+                    Some(&inner.string().unwrap_or(inner.raw().into())),
+                );
+            }
+            _ => {}
+        }
+    }
+}
+
+fn set(headers: &mut HeaderMap, name: &str, text: Option<&str>) {
+    let encode = |text: &str| {
+        let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
+            && text.trim() == text
+            && !(text.starts_with("=?base64?") && text.ends_with("?="));
+        HeaderValue::try_from(if is_plain {
+            text.to_owned()
+        } else {
+            format!("=?base64?{}?=", STANDARD.encode(text))
+        })
+        .ok()
+    };
+    if let Some((name, value)) = HeaderName::try_from(name).ok().zip(text.and_then(encode)) {
+        headers.insert(name, value);
+    }
+}

@@ -1,0 +1,244 @@
+//! `onrecord owned`
+
+use std::io::Write;
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use clap::Subcommand;
+use onrecord_guard::ledger::{Claimant, Doubt, Holding, Selection, Workspace};
+use onrecord_guard::{Ledger, Resource};
+use onrecord_recorder::journal::{Entry, Header, Journal};
+use onrecord_recorder::{Home, RunId};
+use serde::Serialize;
+
+use super::Exit;
+use super::setup::{RecordArgs, open_ledger};
+use crate::terminal::{self, Cell, Column, Format, Table, safe, style, units};
+use crate::values;
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    change: Option<Change>,
+    #[command(flatten)]
+    selection: SelectionArgs,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+#[derive(clap::Args)]
+pub(super) struct SelectionArgs {
+    /// Only what this owner has
+    #[arg(long, value_name = "NAME")]
+    pub(super) owner: Option<String>,
+    /// Only what this run created
+    #[arg(long, value_name = "ID")]
+    pub(super) run: Option<String>,
+    /// Only what runs with this tag created
+    #[arg(long, value_name = "KEY=VALUE", value_parser = values::tag)]
+    pub(super) tag: Vec<(String, String)>,
+    /// Only in this workspace
+    #[arg(long, value_name = "NAME")]
+    pub(super) workspace: Option<String>,
+}
+
+#[derive(Subcommand)]
+enum Change {
+    /// Give a resource to an owner by hand
+    Grant {
+        resource: Resource,
+        #[arg(long, value_name = "NAME", value_parser = values::name)]
+        owner: String,
+        /// Its name or id [default: the only one]
+        #[arg(long, value_name = "NAME")]
+        workspace: Option<String>,
+    },
+    /// Take a resource, and all below it, from its owner. The upstream is not touched
+    Release {
+        resource: Resource,
+        /// Its name or id [default: the only one]
+        #[arg(long, value_name = "NAME")]
+        workspace: Option<String>,
+    },
+    /// Forget possible leftovers, once you have looked for them
+    Dismiss(SelectionArgs),
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    resources: Vec<Row<'a>>,
+    possible_leftovers: &'a [Doubt],
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    #[serde(flatten)]
+    holding: &'a Holding,
+    /// `owned`, or `in-doubt` after a delete or move with no definite outcome.
+    state: &'static str,
+}
+
+impl From<&SelectionArgs> for Selection {
+    fn from(args: &SelectionArgs) -> Self {
+        Self {
+            workspace: args.workspace.clone(),
+            owner: args.owner.clone(),
+            run: args.run.clone(),
+            tags: args.tag.clone(),
+        }
+    }
+}
+
+impl Args {
+    pub(super) fn run(self, home: &Home) -> Result<Exit> {
+        let ledger = open_ledger(home)?;
+        if let Some(change) = self.change {
+            return change.make(home, &ledger);
+        }
+        let selection = Selection::from(&self.selection);
+        let (holdings, doubts) = (ledger.holdings(&selection)?, ledger.doubts(&selection)?);
+        let resources = holdings.iter().map(|holding| Row {
+            holding,
+            state: if holding.leaving.is_some() { "in-doubt" } else { "owned" },
+        });
+        let report = Report { resources: resources.collect(), possible_leftovers: &doubts };
+        match self.format {
+            Format::Json => terminal::print_json(&report)?,
+            Format::Text if holdings.is_empty() && doubts.is_empty() => tracing::info!("nothing is owned"),
+            Format::Text => report.print(&ledger.workspaces()?)?,
+        }
+        Ok(Exit::Fine)
+    }
+}
+
+impl Report<'_> {
+    fn print(&self, workspaces: &[Workspace]) -> std::io::Result<()> {
+        let title = |id: &str| workspaces.iter().find(|known| known.id == id).map_or(id.to_owned(), describe);
+        let columns = [
+            Column::text("RESOURCE"),
+            Column::text("OWNER"),
+            Column::text("WORKSPACE"),
+            Column::text("SINCE"),
+            Column::text("NOTE"),
+        ];
+        let mut table = Table::new(terminal::text_output(), columns);
+        for Row { holding, .. } in &self.resources {
+            let note = match (&holding.leaving, &holding.alias_of) {
+                (Some(_), _) => {
+                    Cell::styled("not owned: its delete or move had no clear outcome", style::DOUBTFUL)
+                }
+                (None, Some(main)) => format!("another name of {main}").into(),
+                (None, None) => Cell::styled(format!("{} {}", holding.run, holding.call), style::QUIET),
+            };
+            table.push([
+                holding.resource.as_str().into(),
+                (&holding.owner).into(),
+                title(&holding.workspace).into(),
+                units::local_date(holding.since).into(),
+                note,
+            ])?;
+        }
+        for doubt in self.possible_leftovers {
+            let note = Cell::styled(
+                format!("possible leftover of {} ({} {})", doubt.description, doubt.run, doubt.call),
+                style::DOUBTFUL,
+            );
+            table.push([
+                "?".into(),
+                (&doubt.owner).into(),
+                title(&doubt.workspace).into(),
+                units::local_date(doubt.since).into(),
+                note,
+            ])?;
+        }
+        table.flush()
+    }
+}
+
+impl Change {
+    /// The record comes first, as it does for a call.
+    fn make(self, home: &Home, ledger: &Ledger) -> Result<Exit> {
+        let run: RunId = format!("by-hand-{}", RunId::fresh()?).parse()?;
+        let done = match self {
+            Self::Grant { resource, owner, workspace } => {
+                let workspace = Arc::new(choose(ledger, workspace)?);
+                let done = record(
+                    home,
+                    &run,
+                    format!("granted {resource} to {owner} in workspace {}", workspace.id),
+                )?;
+                let before = ledger.grant(
+                    &resource,
+                    &Claimant { workspace, owner, run: run.to_string(), ..Claimant::default() },
+                )?;
+                before.map_or(done.clone(), |before| format!("{done}; it was {}'s", before.owner))
+            }
+            Self::Release { resource, workspace } => {
+                let workspace = choose(ledger, workspace)?.id;
+                let holdings = ledger
+                    .holdings(&Selection { workspace: Some(workspace.clone()), ..Selection::default() })?;
+                ensure!(
+                    holdings
+                        .iter()
+                        .any(|held| held.resource == resource || held.resource.is_below(&resource)),
+                    "nobody owns {resource} in workspace {workspace}; `onrecord owned` lists what is owned"
+                );
+                let done = record(home, &run, format!("released {resource} in workspace {workspace}"))?;
+                ledger.release(&workspace, &resource).map(|_| done)?
+            }
+            Self::Dismiss(selection) => {
+                let doubts = ledger.doubts(&Selection::from(&selection))?;
+                let calls: String =
+                    doubts.iter().map(|doubt| format!("; {} {}", doubt.run, doubt.call)).collect();
+                let done = record(
+                    home,
+                    &run,
+                    format!("dismissed {}{calls}", units::count(doubts.len(), "possible leftover")),
+                )?;
+                doubts.iter().try_for_each(|doubt| ledger.dismiss(doubt)).map(|()| done)?
+            }
+        };
+        let mut out = terminal::text_output();
+        writeln!(out, "{} (recorded in run {run})", safe(&done)).and_then(|()| out.flush())?;
+        Ok(Exit::Fine)
+    }
+}
+
+fn record(home: &Home, run: &RunId, what: String) -> Result<String> {
+    let user = ["USER", "USERNAME"]
+        .iter()
+        .find_map(|variable| std::env::var(variable).ok())
+        .unwrap_or_else(|| "a person".into());
+    let header = Header { run: run.to_string(), server: "ledger".into(), owner: user, ..Header::default() };
+    let journal = Journal::create(&home.run(run), header, RecordArgs::default().redactor(home)?, true)?;
+    journal.commit(&journal.queue(&Entry::note(&what, &[])))?;
+    journal.seal("the change by hand is recorded")?;
+    Ok(what)
+}
+
+/// By its id or its server's name. A name that is new is taken for one that `--workspace` will pin.
+fn choose(ledger: &Ledger, name: Option<String>) -> Result<Workspace> {
+    let mut known = ledger.workspaces()?;
+    if let Some(name) = name {
+        let is_id = known.iter().any(|workspace| workspace.id == name);
+        known.retain(
+            |workspace| if is_id { workspace.id == name } else { workspace.server.as_ref() == Some(&name) },
+        );
+        known.extend(known.is_empty().then_some(Workspace { id: name, server: None }));
+    }
+    match <[_; 1]>::try_from(known) {
+        Ok([only]) => Ok(only),
+        Err(known) if known.is_empty() => {
+            bail!("there is no workspace yet; name it with --workspace, here and on the proxy")
+        }
+        Err(known) => bail!(
+            "choose a workspace with --workspace: {}",
+            known.iter().map(describe).collect::<Vec<_>>().join(", ")
+        ),
+    }
+}
+
+pub(super) fn describe(workspace: &Workspace) -> String {
+    workspace.server.as_ref().map_or(workspace.id.clone(), |server| format!("{} ({server})", workspace.id))
+}

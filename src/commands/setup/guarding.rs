@@ -1,0 +1,145 @@
+//! The flags for the guard and the locks.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use onrecord_guard::locks::Locks;
+use onrecord_guard::{Ledger, Policy, Rate, auto};
+use onrecord_proxy::{GuardSettings, Identity, LockSettings, Rules};
+use onrecord_recorder::journal::Door;
+use onrecord_recorder::{Home, read_text};
+
+use super::{UpstreamArgs, read_document};
+use crate::values;
+
+#[derive(clap::Args, Clone, Default)]
+pub(crate) struct PolicyArgs {
+    /// Let agents change only what they created: auto, read-only, a shipped policy's name, or a file
+    #[arg(long, value_name = "POLICY", help_heading = "Guard")]
+    pub(crate) guard: Option<String>,
+    /// Guess a REST API's rules from this OpenAPI or Swagger document. It implies --guard auto
+    #[arg(long, value_name = "FILE|URL", help_heading = "Guard")]
+    pub(crate) openapi: Option<String>,
+}
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Guard")]
+pub(crate) struct GuardArgs {
+    #[command(flatten)]
+    pub(crate) policy: PolicyArgs,
+    /// Record what would be refused, and refuse nothing
+    #[arg(long)]
+    pub(crate) audit: bool,
+    /// Who owns what gets created [default: the run]
+    #[arg(long, value_name = "NAME", value_parser = values::name)]
+    pub(crate) owner: Option<String>,
+    /// A name for the data being protected [default: from the upstream and its credential]
+    #[arg(long, value_name = "NAME", value_parser = values::name)]
+    pub(crate) workspace: Option<String>,
+    /// Refuse to create anything whose name does not start with this
+    #[arg(long, value_name = "TEXT")]
+    pub(crate) prefix: Option<String>,
+    /// Refuse an owner's calls beyond so many in this time, such as 60/1m
+    #[arg(long, value_name = "N/TIME", value_parser = values::rate)]
+    pub(crate) rate: Option<Rate>,
+    #[command(flatten)]
+    pub(crate) lock: LockArgs,
+}
+
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Lock")]
+pub(crate) struct LockArgs {
+    /// Let one owner at a time use the credential
+    #[arg(long)]
+    lock: bool,
+    /// Lock this name in place of the credential. It implies --lock
+    #[arg(long, value_name = "NAME", value_parser = values::name)]
+    lock_name: Option<String>,
+    /// How long a call waits for another owner [default: 30s]
+    #[arg(long, value_name = "TIME", value_parser = values::time)]
+    lock_wait: Option<Duration>,
+    /// Let go of the lock after this long with no call [default: 5m]
+    #[arg(long, value_name = "TIME", value_parser = values::time)]
+    lock_idle: Option<Duration>,
+}
+
+impl PolicyArgs {
+    pub(crate) fn name(&self) -> Option<String> {
+        self.guard.clone().or_else(|| self.openapi.as_ref().map(|_| "auto".to_owned()))
+    }
+
+    /// `base` is the path in the upstream's URL.
+    pub(crate) async fn rules(
+        &self,
+        door: Door,
+        upstream: &UpstreamArgs,
+        base: &str,
+    ) -> Result<Option<Rules>> {
+        let Some(name) = self.name() else { return Ok(None) };
+        ensure!(
+            self.openapi.is_none() || (name == "auto" && door == Door::Rest),
+            "--openapi is for a REST API with --guard auto"
+        );
+        let text = match (&*name, door, &self.openapi) {
+            (_, _, Some(source)) => auto::for_openapi(&read_document(source, upstream).await?, base)
+                .with_context(|| {
+                    format!(
+                        "{source} is no OpenAPI 3 or Swagger 2 document: it lacks `paths`, or its version"
+                    )
+                })?,
+            ("auto", Door::Mcp, _) => return Ok(Some(Rules::FromTools(auto::for_tools))),
+            ("auto", Door::Rest, _) => return Ok(Some(Rules::FromPaths { base: base.to_owned() })),
+            ("read-only", Door::Mcp, _) => return Ok(Some(Rules::FromTools(auto::read_only))),
+            ("read-only", Door::Rest, _) => auto::read_only(&[]),
+            _ => match Policy::shipped(&name) {
+                Some(text) => text.to_owned(),
+                None => read_text(Path::new(&name)).with_context(|| {
+                    format!("cannot read the policy {name} (`onrecord policy list` names the shipped ones)")
+                })?,
+            },
+        };
+        Ok(Some(Rules::Fixed(Arc::new(Policy::parse(&name, &text)?))))
+    }
+}
+
+impl GuardArgs {
+    pub(super) async fn settings(
+        &self,
+        home: &Home,
+        door: Door,
+        upstream: &UpstreamArgs,
+        base: &str,
+        identity: &Identity,
+    ) -> Result<Option<GuardSettings>> {
+        let rules = self.policy.rules(door, upstream, base).await?;
+        let LockArgs { lock, lock_name, lock_wait, lock_idle } = self.lock.clone();
+        let is_locked = lock || lock_name.is_some();
+        ensure!(is_locked || lock_wait.or(lock_idle).is_none(), "--lock-wait and --lock-idle need --lock");
+        ensure!(
+            rules.is_some() || self.prefix.is_none(),
+            "--prefix needs a policy to tell it what a create is; add --guard auto"
+        );
+        if rules.is_none() && !is_locked && self.rate.is_none() {
+            ensure!(!self.audit, "--audit needs something to audit; add --guard auto");
+            return Ok(None);
+        }
+        let (wait, idle) =
+            (lock_wait.unwrap_or(Duration::from_secs(30)), lock_idle.unwrap_or(Duration::from_secs(300)));
+        Ok(Some(GuardSettings {
+            rules: rules.map(|rules| anyhow::Ok((rules, Arc::new(open_ledger(home)?)))).transpose()?,
+            is_audit: self.audit,
+            prefix: self.prefix.clone(),
+            lock: is_locked.then_some(LockSettings { name: lock_name, wait, idle }),
+            rate: self.rate,
+            locks: Locks::new(home.locks_folder()?),
+            identity: identity.clone(),
+        }))
+    }
+}
+
+pub(crate) fn open_ledger(home: &Home) -> Result<Ledger> {
+    let path = home.ledger_file()?;
+    Ledger::open(&path).with_context(|| path.display().to_string())
+}

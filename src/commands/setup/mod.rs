@@ -1,0 +1,14 @@
+//! From flags to a pipeline, for every command that talks to an upstream.
+
+mod guarding;
+mod naming;
+mod openapi;
+mod recording;
+mod scratch;
+mod upstream;
+
+pub(super) use guarding::{GuardArgs, LockArgs, PolicyArgs, open_ledger};
+pub(super) use openapi::read_document;
+pub(super) use recording::{RecordArgs, Started};
+pub(super) use scratch::Scratch;
+pub(super) use upstream::{Opened, UpstreamArgs};

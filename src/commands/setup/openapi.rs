@@ -1,0 +1,50 @@
+//! Reading an OpenAPI document from a file or a URL.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use onrecord_guard::{Outcome, OwnRequest};
+use onrecord_recorder::journal::Door;
+use serde_json::Value;
+
+use super::{Scratch, UpstreamArgs};
+
+const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub(crate) async fn read_document(source: &str, upstream: &UpstreamArgs) -> Result<Value> {
+    let is_url = source.starts_with("http://") || source.starts_with("https://");
+    let text = if is_url {
+        download(source, upstream).await
+    } else {
+        onrecord_recorder::read_text(Path::new(source)).map_err(Into::into)
+    };
+    text.and_then(|text| parse(&text))
+        .with_context(|| format!("cannot read {}", source.split('?').next().unwrap_or(source)))
+}
+
+pub(crate) fn parse(text: &str) -> Result<Value> {
+    if text.trim_start().starts_with(['{', '[']) {
+        return serde_json::from_str(text).context("it is not valid JSON");
+    }
+    serde_norway::from_str::<serde_norway::Value>(text)
+        .and_then(|mut yaml| yaml.apply_merge().map(|()| yaml))
+        .map_err(|error| anyhow!("it is neither JSON nor YAML: {error}"))
+        .and_then(|yaml| Ok(serde_json::to_value(yaml)?))
+}
+
+async fn download(url: &str, upstream: &UpstreamArgs) -> Result<String> {
+    let origin_of =
+        |url: &str| url.split_inclusive('/').take(3).collect::<String>().trim_end_matches('/').to_owned();
+    let mut host = upstream.clone();
+    // The upstream's credential goes to no other server.
+    if upstream.url.as_deref().map(origin_of) != Some(origin_of(url)) {
+        host.header.clear();
+    }
+    (host.url, host.command) = (Some(origin_of(url)), Vec::new());
+    let scratch = Scratch::connect(Door::Rest, &host, DOWNLOAD_TIMEOUT).await?;
+    let target = format!("/{}", url[origin_of(url).len()..].trim_start_matches('/'));
+    let answer = scratch.client.ask(&OwnRequest::Rest { method: "GET".into(), target, body: None }).await;
+    ensure!(answer.outcome == Outcome::Succeeded, "{}", answer.summary());
+    Ok(answer.text())
+}

@@ -1,0 +1,108 @@
+//! The flags that say how a run is recorded.
+
+use std::env;
+use std::sync::Arc;
+
+use anyhow::Result;
+use onrecord_proxy::{Identity, Pipeline};
+use onrecord_recorder::journal::{Door, Header, Journal, Party};
+use onrecord_recorder::redact::{Pattern, Redactor};
+use onrecord_recorder::{Home, RunId};
+
+use super::{GuardArgs, Opened, UpstreamArgs};
+use crate::values;
+
+const DEFAULT_MAX_MESSAGE: u64 = 64 * 1024 * 1024;
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Recording")]
+pub(crate) struct RecordArgs {
+    /// Record into this run, which other servers may share [default: a new run]
+    #[arg(long, value_name = "ID")]
+    pub(crate) run: Option<RunId>,
+    /// The server's name in the record [default: from its command or URL]
+    #[arg(long, value_name = "NAME")]
+    server: Option<String>,
+    /// Label the run
+    #[arg(long, value_name = "KEY=VALUE", value_parser = values::tag)]
+    tag: Vec<(String, String)>,
+    /// Have each message on disk before it is passed on, so that the record survives power loss
+    #[arg(long)]
+    sync: bool,
+    /// Also redact what matches this
+    #[arg(long, value_name = "REGEX", value_parser = Pattern::new)]
+    redact: Vec<Pattern>,
+    /// Refuse larger MCP messages, and record only the start of larger REST bodies [default: 64MiB]
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    max_message: Option<u64>,
+}
+
+/// A journal that has begun, and the upstream that it is for.
+pub(crate) struct Started {
+    pub(crate) pipeline: Arc<Pipeline>,
+    pub(crate) opened: Opened,
+    pub(crate) identity: Identity,
+    pub(crate) journal: std::path::PathBuf,
+}
+
+impl RecordArgs {
+    pub(crate) fn in_run(run: RunId) -> Self {
+        Self { run: Some(run), ..Self::default() }
+    }
+
+    pub(crate) fn redactor(&self, home: &Home) -> Result<Redactor> {
+        let redactor = Redactor::new(home.fingerprint_key()?, self.redact.clone());
+        redactor.declare_environment(
+            env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())),
+        );
+        Ok(redactor)
+    }
+
+    /// Checks all flags and files, and only then starts this process's journal. `origin` is who is at the door.
+    pub(crate) async fn start(
+        &self,
+        home: &Home,
+        door: Door,
+        upstream: &UpstreamArgs,
+        guard: &GuardArgs,
+        origin: Party,
+    ) -> Result<Started> {
+        let redactor = self.redactor(home)?;
+        let opened = upstream.open(&redactor)?;
+        let id = self.run.clone().map_or_else(RunId::fresh, Ok)?;
+        let identity = Identity {
+            owner: guard.owner.as_deref().unwrap_or(id.as_str()).into(),
+            run: id.to_string(),
+            tags: self.tag.iter().cloned().collect(),
+            server: self.server.clone().unwrap_or_else(|| opened.default_name(&redactor)),
+            workspace: guard.workspace.clone(),
+            upstream: opened.identity(),
+            credential: opened.credential.clone(),
+        };
+        let settings = guard.settings(home, door, upstream, opened.base_path(), &identity).await?;
+        let header = Header {
+            run: identity.run.clone(),
+            server: identity.server.clone(),
+            door,
+            owner: identity.owner.to_string(),
+            tags: identity.tags.clone(),
+            // Claude Code names its conversation only to the processes that it starts.
+            conversation: env::var("CLAUDE_CODE_SESSION_ID")
+                .ok()
+                .filter(|_| origin == Party::Agent && door == Door::Mcp),
+            upstream: opened.describe(),
+            guard: guard.policy.name(),
+        };
+        let journal = Journal::create(&home.run(&id), header, redactor, self.sync)?;
+        let (path, max_message) = (
+            journal.path().to_owned(),
+            self.max_message.unwrap_or(DEFAULT_MAX_MESSAGE).try_into().unwrap_or(usize::MAX),
+        );
+        Ok(Started {
+            pipeline: Arc::new(Pipeline::new(journal, max_message, settings, origin)),
+            opened,
+            identity,
+            journal: path,
+        })
+    }
+}

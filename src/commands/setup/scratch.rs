@@ -1,0 +1,41 @@
+//! A client for looking at an upstream, which leaves no run behind.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use onrecord_proxy::Client;
+use onrecord_recorder::Home;
+use onrecord_recorder::journal::{Door, Party};
+use tempfile::TempDir;
+
+use super::{GuardArgs, RecordArgs, Started, UpstreamArgs};
+
+pub(crate) struct Scratch {
+    pub(crate) client: Client,
+    pub(crate) server: String,
+    _home: TempDir,
+}
+
+impl Scratch {
+    pub(crate) async fn connect(door: Door, upstream: &UpstreamArgs, patience: Duration) -> Result<Self> {
+        let folder = TempDir::new()?;
+        let home = Home::locate(Some(folder.path().to_owned()))?;
+        let started =
+            Box::pin(RecordArgs::default().start(&home, door, upstream, &GuardArgs::default(), Party::Proxy))
+                .await?;
+        let server = started.identity.server.clone();
+        Ok(Self { client: started.into_client(door, patience).await?, server, _home: folder })
+    }
+}
+
+impl Started {
+    pub(crate) async fn into_client(self, door: Door, patience: Duration) -> Result<Client> {
+        let server = self.identity.server;
+        match door {
+            Door::Rest => Ok(Client::rest(self.pipeline, self.opened.into_remote()?, patience)),
+            Door::Mcp => Client::mcp(self.pipeline, self.opened.upstream, patience)
+                .await
+                .map_err(|cause| anyhow!("cannot talk to the MCP server {server}: {cause}")),
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! The flags that say where the upstream is, and with which credential to reach it.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use http::{HeaderMap, HeaderName, HeaderValue};
+use onrecord_proxy::{Remote, Upstream, credential_in_query};
+use onrecord_recorder::journal;
+use onrecord_recorder::redact::{MIN_DECLARED_LENGTH, Redactor, credential_in, is_credential_header};
+
+use super::naming::server_name;
+
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Upstream")]
+pub(crate) struct UpstreamArgs {
+    /// An MCP server's command, after --
+    #[arg(last = true, conflicts_with_all = ["url", "header", "ca_cert"])]
+    pub(crate) command: Vec<OsString>,
+    /// An MCP server's URL, or a REST API's base URL
+    #[arg(long)]
+    pub(crate) url: Option<String>,
+    /// Send this header in place of the agent's. The proxy expands ${VAR}, and redacts what it expands to
+    #[arg(short = 'H', long, value_name = "'Name: ${VAR}'")]
+    pub(super) header: Vec<String>,
+    /// Also trust the certificate authorities in this PEM file
+    #[arg(long, value_name = "FILE")]
+    ca_cert: Vec<PathBuf>,
+    /// The variable that holds a stdio upstream's credential
+    #[arg(long, value_name = "VAR")]
+    credential_env: Option<String>,
+}
+
+pub(crate) struct Opened {
+    pub(crate) upstream: Upstream,
+    /// The secret that selects the account, if the proxy holds it.
+    pub(crate) credential: Option<String>,
+}
+
+impl UpstreamArgs {
+    pub(crate) fn is_given(&self) -> bool {
+        self.url.is_some() || !self.command.is_empty()
+    }
+
+    /// Declares its secrets to `redactor`. Nothing is started or dialled yet.
+    pub(crate) fn open(&self, redactor: &Redactor) -> Result<Opened> {
+        let from_environment = self
+            .credential_env
+            .as_deref()
+            .map(|variable| declared(variable, redactor))
+            .transpose()
+            .context("--credential-env")?;
+        let (mut headers, mut secrets) = (HeaderMap::new(), Vec::new());
+        for header in &self.header {
+            let (name, value, secret) = parse_header(header, redactor)?;
+            secrets.extend(secret.map(|secret| {
+                ((name != http::header::AUTHORIZATION, !is_credential_header(name.as_str())), secret)
+            }));
+            headers.append(name, value);
+        }
+        let in_header = secrets.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, secret)| secret);
+        let credential = from_environment
+            .or(in_header)
+            .map(|secret| credential_in(&secret))
+            .or_else(|| credential_in_query(self.url.as_deref()?));
+        let upstream = match &self.url {
+            Some(url) => Upstream::Remote(Box::new(Remote::new(url, headers, &self.ca_cert)?)),
+            None if self.command.is_empty() => {
+                bail!("name the upstream with --url URL, or with -- and its command")
+            }
+            None => Upstream::Command(self.command.clone()),
+        };
+        Ok(Opened { upstream, credential })
+    }
+}
+
+impl Opened {
+    pub(crate) fn describe(&self) -> journal::Upstream {
+        match &self.upstream {
+            Upstream::Command(command) => journal::Upstream {
+                command: command.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
+                directory: env::current_dir().ok().map(|directory| directory.to_string_lossy().into_owned()),
+                ..Default::default()
+            },
+            Upstream::Remote(remote) => journal::Upstream {
+                url: Some(remote.url().to_owned()),
+                headers: remote.own_header_names(),
+                ..Default::default()
+            },
+        }
+    }
+
+    /// What, with the credential, makes the default workspace. Stored ledgers depend on this text.
+    pub(crate) fn identity(&self) -> String {
+        let journal::Upstream { command, directory, url, .. } = self.describe();
+        url.map_or_else(
+            || format!("{}\n{}", directory.unwrap_or_default(), command.join("\0")),
+            |url| url.trim_end_matches('/').to_owned(),
+        )
+    }
+
+    pub(crate) fn default_name(&self, redactor: &Redactor) -> String {
+        match &self.upstream {
+            Upstream::Command(_) => server_name(&redactor.command(&self.describe().command)),
+            Upstream::Remote(remote) => remote.authority().to_owned(),
+        }
+    }
+
+    /// The path in `--url`.
+    pub(crate) fn base_path(&self) -> &str {
+        if let Upstream::Remote(remote) = &self.upstream { remote.path() } else { "" }
+    }
+
+    pub(crate) fn into_remote(self) -> Result<Remote> {
+        match self.upstream {
+            Upstream::Remote(remote) => Ok(*remote),
+            Upstream::Command(_) => bail!("a REST API is reached with --url, not with a command"),
+        }
+    }
+}
+
+/// With its value if that is a secret. No message repeats the value.
+fn parse_header(text: &str, redactor: &Redactor) -> Result<(HeaderName, HeaderValue, Option<String>)> {
+    let parts = text
+        .split_once(':')
+        .and_then(|(name, value)| Some((name.trim().parse::<HeaderName>().ok()?, value.trim())));
+    let (name, template) = parts.context("write --header as 'Name: value'")?;
+    ensure!(
+        !matches!(name.as_str(), "content-length" | "transfer-encoding" | "connection"),
+        "--header cannot set {name}, which frames the message"
+    );
+    let text = expand(template, redactor).with_context(|| format!("--header {name}"))?;
+    if is_credential_header(name.as_str()) {
+        redactor.declare_header(&text);
+    }
+    let mut value = HeaderValue::try_from(&text)
+        .ok()
+        .with_context(|| format!("--header {name} has a line break or control character"))?;
+    value.set_sensitive(true);
+    let is_secret = is_credential_header(name.as_str()) || text != template;
+    Ok((name, value, is_secret.then_some(text)))
+}
+
+/// Replaces each `${VAR}`.
+fn expand(mut rest: &str, redactor: &Redactor) -> Result<String> {
+    let mut expanded = String::new();
+    while let Some((before, after)) = rest.split_once("${") {
+        let (variable, after) = after.split_once('}').context("a `${` has no `}`")?;
+        expanded.extend([before, &declared(variable, redactor)?]);
+        rest = after;
+    }
+    Ok(expanded + rest)
+}
+
+/// A variable's value, without the line end that comes along when a secret is read from a file.
+fn declared(variable: &str, redactor: &Redactor) -> Result<String> {
+    let value =
+        env::var(variable).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+    let value = value.with_context(|| {
+        format!("the variable {variable} is not set, or is empty; set it in the proxy's environment")
+    })?;
+    if value.len() < MIN_DECLARED_LENGTH {
+        tracing::warn!("{variable} is shorter than {MIN_DECLARED_LENGTH} characters, and is not redacted");
+    }
+    redactor.declare_header(&value);
+    Ok(value)
+}

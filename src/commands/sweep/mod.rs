@@ -1,0 +1,149 @@
+//! `onrecord sweep`
+
+mod broom;
+mod report;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use clap::ArgGroup;
+use onrecord_guard::Policy;
+use onrecord_guard::auto::{self, Shape};
+use onrecord_guard::ledger::{Holding, Selection};
+use onrecord_proxy::{Client, Rules};
+use onrecord_recorder::journal::{Door, Party};
+use onrecord_recorder::{Home, RunId};
+
+use super::Exit;
+use super::owned::{SelectionArgs, describe};
+use super::setup::{GuardArgs, LockArgs, PolicyArgs, RecordArgs, UpstreamArgs, open_ledger};
+use crate::terminal::{self, Format};
+use broom::Broom;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args)]
+#[command(group(ArgGroup::new("whose").required(true).multiple(true).args(["owner", "run", "tag", "prefix"])))]
+#[command(group(ArgGroup::new("upstream").required(true).args(["url", "command"])))]
+#[command(
+    after_help = "Name the upstream, its credential and the policy as you did for the proxy. Exits 1 if something is left."
+)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    selection: SelectionArgs,
+    /// Also remove whatever nobody owns and has a name that starts with this, whoever made it
+    #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    prefix: Option<String>,
+    /// Remove them. Without this they are only listed
+    #[arg(long)]
+    yes: bool,
+    /// The URL is a REST API's [default: as the ledger suggests]
+    #[arg(long, requires = "url")]
+    rest: bool,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    policy: PolicyArgs,
+    #[command(flatten)]
+    upstream: UpstreamArgs,
+    #[command(flatten)]
+    lock: LockArgs,
+}
+
+impl Args {
+    pub(super) async fn run(mut self, home: &Home) -> Result<Exit> {
+        let ledger = open_ledger(home)?;
+        let SelectionArgs { owner, run, tag, workspace } = &self.selection;
+        let is_by_ledger = owner.is_some() || run.is_some() || !tag.is_empty();
+        let mut selection = Selection::from(&self.selection);
+        let everywhere = ledger.holdings(&selection)?;
+        let is_rest = self.rest
+            || self.policy.openapi.is_some()
+            || (self.upstream.url.is_some()
+                && everywhere.iter().any(|holding| created_at(holding).is_some()));
+        let door = if is_rest { Door::Rest } else { Door::Mcp };
+
+        self.policy.guard.get_or_insert_with(|| "auto".into());
+        let guard = GuardArgs {
+            policy: self.policy.clone(),
+            workspace: workspace.clone(),
+            lock: self.lock.clone(),
+            ..GuardArgs::default()
+        };
+        let run: RunId = format!("sweep-{}", RunId::fresh()?).parse()?;
+        let started =
+            RecordArgs::in_run(run.clone()).start(home, door, &self.upstream, &guard, Party::Proxy).await?;
+        let (pipeline, base) = (Arc::clone(&started.pipeline), started.opened.base_path().to_owned());
+        let here =
+            started.identity.workspace_id(pipeline.redactor().key(), started.identity.credential.as_deref());
+        selection.workspace = Some(here.clone());
+        let (holdings, doubts) = if is_by_ledger {
+            (ledger.holdings(&selection)?, ledger.doubts(&selection)?)
+        } else {
+            Default::default()
+        };
+        // Ids mean other things in another account, so nothing is deleted on a guess.
+        if let Some(other) = everywhere
+            .first()
+            .filter(|_| is_by_ledger && holdings.is_empty() && doubts.is_empty() && self.prefix.is_none())
+        {
+            pipeline.seal("nothing to sweep in this workspace");
+            let other = ledger
+                .workspaces()?
+                .iter()
+                .find(|known| known.id == other.workspace)
+                .map_or(other.workspace.clone(), describe);
+            bail!(
+                "what you chose is in workspace {other}, and this upstream is workspace {here}. Give the same command, directory, URL and credential as the proxy had, or its --workspace"
+            );
+        }
+
+        let rules = self.policy.rules(door, &self.upstream, &base).await?;
+        let client = started.into_client(door, PATIENCE).await?;
+        let outcome = async {
+            let policy = recipes(rules, &client, if is_by_ledger { &holdings } else { &everywhere }).await?;
+            let broom = Broom {
+                client: &client,
+                pipeline: &pipeline,
+                ledger: &ledger,
+                policy: &policy,
+                workspace: &here,
+                run: run.as_str(),
+            };
+            broom.sweep(holdings, doubts, self.prefix.as_deref(), self.yes).await
+        };
+        let outcome = outcome.await;
+        client.close().await;
+        let report = outcome?;
+        terminal::unless_closed(match self.format {
+            Format::Json => terminal::print_json(&report),
+            Format::Text => report.print(self.yes),
+        })?;
+        Ok(if self.yes && report.has_left_any() { Exit::FailedCheck } else { Exit::Fine })
+    }
+}
+
+/// The path of the REST request that made it.
+fn created_at(holding: &Holding) -> Option<&str> {
+    holding.made_by.as_deref()?.split_once(' ').map(|(_, path)| path).filter(|path| path.starts_with('/'))
+}
+
+async fn recipes(rules: Option<Rules>, client: &Client, holdings: &[Holding]) -> Result<Arc<Policy>> {
+    let text = match rules {
+        Some(Rules::Fixed(policy)) => return Ok(policy),
+        Some(Rules::FromTools(write)) => {
+            let tools =
+                client.tools().await.map_err(|cause| anyhow!("cannot list the server's tools: {cause}"))?;
+            write(&tools.iter().filter_map(|tool| serde_json::from_str(tool).ok()).collect::<Vec<_>>())
+        }
+        Some(Rules::FromPaths { base }) => {
+            let shapes: BTreeSet<_> =
+                holdings.iter().filter_map(|holding| Shape::of(created_at(holding)?, &base)).collect();
+            auto::for_shapes(shapes.iter().map(|shape| (shape, true)))
+        }
+        None => return Ok(Arc::default()),
+    };
+    Ok(Arc::new(Policy::parse("auto", &text)?))
+}

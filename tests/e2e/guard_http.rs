@@ -1,0 +1,110 @@
+//! The guard over HTTP, where each request brings its own credential.
+
+use serde_json::json;
+
+use crate::guard::owned;
+use crate::support::{Lab, Listening, Upstream, refusal_code, tool_call, tool_result};
+
+const JSON: &str = "Content-Type: application/json";
+
+/// A request that must pass, answered with `status` and `body`.
+pub(crate) fn pass(proxy: &Listening, upstream: &Upstream, head: &str, status: &str, body: &str) {
+    let mut agent = proxy.request(head, "");
+    let mut server = upstream.accept();
+    assert!(head.starts_with(server.read().start()));
+    server.respond(&format!("{status}\n{JSON}"), body);
+    assert_eq!(agent.read().text(), body);
+}
+
+#[test]
+fn conventions_look_at_a_collection_once_with_the_agents_credential() {
+    let lab = Lab::new();
+    let (proxy, upstream) = lab.listen("rest", "", &["--guard", "auto"]);
+    let as_ana = |request: &str| format!("{request}\nAuthorization: Bearer key-of-ana-1");
+    for (path, listing, status) in [("/limits", r#"{"max":1}"#, 403), ("/notes", "[]", 201)] {
+        let mut agent = proxy.request(&as_ana(&format!("POST {path}")), "");
+        let mut server = upstream.accept();
+        let look = server.read();
+        assert_eq!(
+            (look.start(), look.header("authorization")),
+            (&*format!("GET {path}"), Some("Bearer key-of-ana-1"))
+        );
+        server.respond("200 OK", listing);
+        if status == 201 {
+            let mut server = upstream.accept();
+            server.read();
+            server.respond("201 Created\nLocation: /notes/1", "");
+        }
+        assert_eq!(agent.read().status(), status);
+    }
+    pass(&proxy, &upstream, &as_ana("POST /notes"), "201 Created", r#"{"id":2}"#);
+    assert_eq!(owned(&lab), ["note/1", "note/2"]);
+
+    let other_account = proxy.request("DELETE /notes/1\nAuthorization: Bearer key-of-bo-22", "").read();
+    assert_eq!((other_account.status(), other_account.header("onrecord-refusal")), (403, Some("not-owned")));
+    pass(&proxy, &upstream, "DELETE /notes/1\nX-Api-Key: key-of-ana-1", "500 Oops", "{}");
+    drop(upstream);
+    assert_eq!(proxy.request(&as_ana("DELETE /notes/2"), "").read().status(), 502);
+    assert_eq!(owned(&lab), ["note/2"], "a 500 may have deleted it, and an unsent call cannot have");
+}
+
+#[test]
+fn mcp_errands_go_in_the_agents_session_and_a_streamed_answer_grants() {
+    let lab = Lab::new();
+    let (proxy, upstream) = lab.listen("mcp", "/mcp", &["--guard", "auto"]);
+    let head = format!("POST /mcp\n{JSON}\nMcp-Session-Id: s");
+    let mut agent = proxy.request(&head, tool_call(1, "create_note", json!({})));
+    let tools = json!({"tools": [{"name": "create_note"}, {"name": "delete_note", "inputSchema": {"properties": {"id": {}}}}]});
+    for is_errand in [true, false] {
+        let mut server = upstream.accept();
+        let request = server.read();
+        assert_eq!(request.header("mcp-session-id"), Some("s"));
+        let answer = if is_errand {
+            json!({"id": request.json()["id"], "result": tools}).to_string()
+        } else {
+            tool_result(1, r#"{"id":5}"#)
+        };
+        server.start_events();
+        server.send_chunk(format!("data: {answer}\n\n"));
+        server.send_chunk("");
+    }
+    assert!(!agent.read().text().contains("tools"));
+    assert_eq!(owned(&lab), ["note/5"]);
+    let refused = proxy.request(&head, tool_call(2, "delete_note", json!({"id": 4}))).read();
+    assert_eq!((refused.status(), refusal_code(&refused.json())), (200, &json!("not-owned")));
+}
+
+#[test]
+fn a_rate_says_when_to_try_again() {
+    let lab = Lab::new();
+    let (proxy, upstream) = lab.listen("rest", "", &["--rate", "1/1h"]);
+    pass(&proxy, &upstream, "GET /a", "200 OK", "{}");
+    let refused = proxy.request("GET /a", "").read();
+    assert_eq!((refused.status(), refused.header("onrecord-refusal")), (429, Some("rate")));
+    assert!((3500..=3600).contains(&refused.header("retry-after").unwrap().parse::<u32>().unwrap()));
+}
+
+#[test]
+fn an_openapi_document_may_be_yaml_at_a_url() {
+    let (lab, host) = (Lab::new(), Upstream::new());
+    let url = format!("http://{}/api.yaml", host.address());
+    let yaml = "swagger: '2.0'\npaths:\n  /pets:\n    post: {operationId: addPet, responses: {200: {}}}\n  /pets/{petId}:\n    delete: {}\n";
+    let ran = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let mut server = host.accept();
+            assert_eq!(server.read().header("x-api-key"), None, "the upstream's key is not for this host");
+            server.respond("200 OK", yaml);
+        });
+        lab.run(&[
+            "policy",
+            "init",
+            "--openapi",
+            &url,
+            "--url",
+            "http://127.0.0.1:1",
+            "--header",
+            "X-Api-Key: secret",
+        ])
+    });
+    assert!(ran.stdout.contains(r#"grants = ["pet/{result.id}"]"#), "{ran:?}");
+}

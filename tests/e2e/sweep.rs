@@ -1,0 +1,125 @@
+use serde_json::{Value, json};
+
+use crate::guard::owned;
+use crate::guard_http::pass;
+use crate::support::{BINARY, Lab, Ran, Upstream};
+
+const POLICY: &str = r#"
+version = 1
+[[rule]]
+request = "GET /**"
+[[rule]]
+request = "POST /boxes"
+grants = ["box/{result.name}"]
+stamp = "{result.serial}"
+[[rule]]
+request = "POST /boxes/{box}/items"
+grants = ["box/{path.box}/item/{result.id}"]
+[[rule]]
+request = "DELETE /boxes/{box}"
+releases = ["box/{path.box}"]
+[[rule]]
+request = "DELETE /boxes/{box}/items/{id}"
+releases = ["box/{path.box}/item/{path.id}"]
+[[sweep]]
+resource = "box/{box}"
+check = { request = "GET /boxes/{path.box}", stamp = "{result.serial}" }
+delete = { request = "DELETE /boxes/{path.box}" }
+list = { request = "GET /boxes", finds = "box/{result[*].name}", name = "{result[*].name}" }
+[[sweep]]
+resource = "box/{box}/item/{id}"
+delete = { request = "DELETE /boxes/{path.box}/items/{path.id}" }
+"#;
+
+/// Runs a sweep, which must make exactly the requests of `script`.
+fn sweep(lab: &Lab, upstream: &Upstream, flags: &[&str], script: &[(&str, &str, &str)]) -> (i32, Value) {
+    let url = format!("http://{}", upstream.address());
+    let ran = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            for (request, status, body) in script {
+                let mut server = upstream.accept();
+                assert_eq!(server.read().start(), *request);
+                server.respond(status, body);
+            }
+        });
+        lab.run(
+            &[&["sweep", "--guard", "p.toml", "--rest", "--url", &url, "--format", "json"], flags].concat(),
+        )
+    });
+    assert!(upstream.is_untouched());
+    let rows = ran.json()["resources"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| json!([row["resource"], row["outcome"]]))
+        .collect();
+    (ran.code, rows)
+}
+
+#[test]
+fn a_sweep_lists_first_takes_children_first_and_spares_what_was_made_anew() {
+    let lab = Lab::new();
+    lab.write("p.toml", POLICY);
+    let (proxy, upstream) = lab.listen("rest", "", &["--guard", "p.toml", "--tag", "suite=a"]);
+    for name in ["anew", "stuck", "fine"] {
+        pass(
+            &proxy,
+            &upstream,
+            "POST /boxes",
+            "201 Created",
+            &json!({"name": name, "serial": 1}).to_string(),
+        );
+    }
+    for name in ["anew", "fine"] {
+        pass(&proxy, &upstream, &format!("POST /boxes/{name}/items"), "201 Created", r#"{"id":1}"#);
+    }
+    let (code, listed) = sweep(&lab, &upstream, &["--tag", "suite=a"], &[]);
+    assert_eq!((code, listed.as_array().unwrap().len(), owned(&lab).len()), (0, 5, 5));
+
+    let script = [
+        ("GET /boxes/anew", "200 OK", r#"{"serial":2}"#),
+        ("GET /boxes/stuck", "200 OK", r#"{"serial":1}"#),
+        ("GET /boxes/fine", "200 OK", r#"{"serial":1}"#),
+        ("DELETE /boxes/fine/items/1", "200 OK", ""),
+        ("DELETE /boxes/fine", "200 OK", ""),
+        ("DELETE /boxes/stuck", "409 Conflict", ""),
+    ];
+    let outcomes = json!([
+        ["box/fine/item/1", "removed"],
+        ["box/anew/item/1", "gone"],
+        ["box/fine", "removed"],
+        ["box/stuck", "left"],
+        ["box/anew", "gone"]
+    ]);
+    assert_eq!(sweep(&lab, &upstream, &["--run", "r", "--yes"], &script), (1, outcomes));
+    assert_eq!(owned(&lab), ["box/stuck"]);
+
+    let script = [
+        ("GET /boxes", "200 OK", r#"[{"name":"stray"},{"name":"stuck"},{"name":"other"}]"#),
+        ("DELETE /boxes/stray", "200 OK", ""),
+    ];
+    assert_eq!(
+        sweep(&lab, &upstream, &["--prefix", "st", "--yes"], &script),
+        (0, json!([["box/stray", "removed"]]))
+    );
+    let last = lab.run(&["calls", "--format", "json"]).json();
+    assert_eq!(json!([last[1]["origin"], last[1]["method"]]), json!(["proxy", "DELETE"]));
+
+    let url = format!("http://{}", upstream.address());
+    let elsewhere =
+        lab.run(&["sweep", "--run", "r", "--yes", "--url", &url, "--header", "X-Api-Key: another-account"]);
+    assert!(
+        elsewhere.code == 2 && elsewhere.stderr.contains("same command, directory, URL and credential"),
+        "{elsewhere:?}"
+    );
+}
+
+#[test]
+fn a_policy_is_guessed_from_a_live_server_and_reads_back() {
+    let lab = Lab::new();
+    let guessed = lab.run(&["policy", "init", "--", BINARY, "demo-server"]);
+    assert!(guessed.stdout.contains("# Deletes the widget that `widget_id` names."), "{guessed:?}");
+    lab.write("p.toml", &guessed.stdout);
+    assert_eq!(Ran::from(lab.onrecord(&["demo"]).output().unwrap()).code, 0);
+    assert!(lab.run(&["policy", "test", "p.toml"]).stdout.ends_with("1 of 5 calls would be refused.\n"));
+}
