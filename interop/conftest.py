@@ -24,9 +24,8 @@ class Lab(contextlib.ExitStack):
         self.env = {"PATH": os.environ["PATH"], "HOME": str(folder), "ONRECORD_HOME": str(folder / "home")}
 
     def start(self, *command: str, env: dict[str, str] | None = None, **options) -> subprocess.Popen:
-        process = subprocess.Popen(
-            command, cwd=self.folder, env=self.env | (env or {}), start_new_session=True, **options
-        )
+        options = {"cwd": self.folder, "env": self.env | (env or {}), **options}
+        process = subprocess.Popen(command, start_new_session=True, **options)
         self.callback(stop, process)
         return process
 

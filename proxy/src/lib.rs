@@ -14,7 +14,7 @@ mod pipeline;
 mod rest;
 mod stdio;
 
-pub use self::http::{Listener, Remote};
+pub use self::http::{Listener, Remote, Reservation};
 pub use client::Client;
 pub use error::Error;
 pub use mcp::serve_mcp;

@@ -6,6 +6,7 @@
 #![cfg(unix)]
 
 mod commands;
+mod examples;
 mod guard;
 mod guard_http;
 mod locks;

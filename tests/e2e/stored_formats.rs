@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::support::Lab;
+use crate::support::{Lab, tool_call};
 
 const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples");
 
@@ -31,4 +31,53 @@ fn the_chain_is_as_the_manual_describes_it() {
         head = Sha256::digest(head + content).iter().map(|byte| format!("{byte:02x}")).collect();
         assert_eq!(claimed, format!("{head}\"}}"));
     }
+}
+
+#[test]
+fn ledger_and_policy_format_1_still_give_an_owner_its_things() {
+    let lab = Lab::new();
+    fs::create_dir(lab.path("home")).unwrap();
+    fs::copy(format!("{SAMPLES}/ledger-1.sqlite"), lab.path("home/ledger.sqlite")).unwrap();
+    let report = lab.run(&["owned", "--tag", "kind=sample", "--format", "json"]).json();
+    let rows: Vec<_> = report["resources"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| json!([row["resource"], row["state"], row["stamp"]]))
+        .collect();
+    assert_eq!(
+        json!(rows),
+        json!([
+            ["page/a%2Fb", "owned", "7"],
+            ["page-id/7", "owned", null],
+            ["page/c", "in-doubt", "8"],
+            ["page-id/8", "in-doubt", null]
+        ])
+    );
+    assert_eq!(report["possible_leftovers"][0]["description"], "create lost");
+
+    let mut proxy =
+        lab.stdio(&["--guard", &format!("{SAMPLES}/policy-1.toml"), "--owner", "ana", "--workspace", "wiki"]);
+    proxy.ask(&tool_call(1, "delete", json!({"title": "A/B"})));
+    assert_eq!(proxy.refused(&tool_call(2, "delete", json!({"title": "c"}))), "not-owned");
+}
+
+#[test]
+fn the_default_workspace_keeps_its_id() {
+    let lab = Lab::new();
+    fs::create_dir(lab.path("home")).unwrap();
+    lab.write("home/fingerprint.key", "0".repeat(64));
+    let sweep = [
+        "sweep",
+        "--run",
+        "r",
+        "--rest",
+        "--url",
+        "http://127.0.0.1:1/v1/",
+        "--header",
+        "Authorization: Bearer secret",
+        "--format",
+        "json",
+    ];
+    assert_eq!(lab.run(&sweep).json()["workspace"], "41705f875758");
 }

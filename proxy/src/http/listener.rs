@@ -10,7 +10,7 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 
 use super::body::{Outgoing, respond_in_words};
 use super::gate::Gate;
@@ -30,17 +30,36 @@ pub struct Listener {
     gate: Gate,
 }
 
-impl Listener {
-    pub async fn bind(address: SocketAddr, allowed_hosts: Vec<String>) -> Result<Self, Error> {
-        let failed = |cause| Error::Listen { address, cause };
-        let socket = TcpListener::bind(address).await.map_err(failed)?;
-        Ok(Self {
-            address: socket.local_addr().map_err(failed)?,
-            socket,
-            gate: Gate { allowed: allowed_hosts },
-        })
+/// An address that is taken, and accepts nobody yet. Whoever waits for the port then finds the proxy ready.
+pub struct Reservation {
+    socket: TcpSocket,
+    address: SocketAddr,
+    gate: Gate,
+}
+
+impl Reservation {
+    pub fn new(address: SocketAddr, allowed_hosts: Vec<String>) -> Result<Self, Error> {
+        let bind = || {
+            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+            // On Windows this would let another process take the port over.
+            socket.set_reuseaddr(cfg!(unix))?;
+            socket.bind(address)?;
+            Ok(Self { address: socket.local_addr()?, socket, gate: Gate { allowed: allowed_hosts } })
+        };
+        bind().map_err(|cause| Error::Listen { address, cause })
     }
 
+    pub fn listen(self) -> Result<Listener, Error> {
+        let Self { socket, address, gate } = self;
+        Ok(Listener {
+            socket: socket.listen(4096).map_err(|cause| Error::Listen { address, cause })?,
+            address,
+            gate,
+        })
+    }
+}
+
+impl Listener {
     /// With the port that the system chose, where 0 was asked for.
     pub fn address(&self) -> SocketAddr {
         self.address

@@ -13,7 +13,7 @@ mod tls;
 pub(crate) use address::Base;
 pub(crate) use client::Leased;
 pub(crate) use listener::Handler;
-pub use listener::Listener;
+pub use listener::{Listener, Reservation};
 pub use remote::Remote;
 
 const MAX_REST_HEADERS: usize = 500;

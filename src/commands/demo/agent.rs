@@ -11,7 +11,7 @@ use tokio::process::Command;
 pub(super) async fn act(home: &Home, run: &RunId) -> Result<()> {
     let onrecord = std::env::current_exe().context("cannot find this program's own file")?;
     let mut proxy = Command::new(&onrecord);
-    proxy.arg("--home").arg(home.path()).args([
+    proxy.env_remove("WIDGETS_FILE").arg("--home").arg(home.path()).args([
         "mcp",
         "--run",
         run.as_str(),

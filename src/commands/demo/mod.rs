@@ -4,6 +4,7 @@ mod agent;
 mod server;
 
 use std::io::Write;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use onrecord_recorder::{Home, RunId};
@@ -53,6 +54,11 @@ pub(super) async fn run(home: &Home) -> Result<Exit> {
 }
 
 pub(super) async fn serve() -> Result<Exit> {
-    server::Widgets::new().serve(rmcp::transport::stdio()).await?.waiting().await?;
+    let file = std::env::var_os("WIDGETS_FILE").map(PathBuf::from);
+    let widgets = server::Widgets::load(file.as_deref());
+    widgets.clone().serve(rmcp::transport::stdio()).await?.waiting().await?;
+    if let Some(file) = file {
+        widgets.save(&file).await?;
+    }
     Ok(Exit::Fine)
 }

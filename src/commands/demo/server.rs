@@ -1,6 +1,8 @@
 //! A small MCP server: widgets in a workspace that a team shares.
 
+use std::path::Path;
 use std::sync::Arc;
+use std::{fs, io};
 
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{ServerCapabilities, ServerConfig};
@@ -9,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::Mutex;
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Widget {
     id: u32,
     name: String,
@@ -40,8 +42,16 @@ struct Delete {
 
 #[tool_router]
 impl Widgets {
-    pub(super) fn new() -> Self {
-        Self(Arc::new(Mutex::new(vec![Widget { id: 1, name: "Support chat (production)".into() }])))
+    /// With the widgets in `file`, if there is one, so that they outlast a process.
+    pub(super) fn load(file: Option<&Path>) -> Self {
+        let stored = file.and_then(|file| serde_json::from_slice(&fs::read(file).ok()?).ok());
+        Self(Arc::new(Mutex::new(
+            stored.unwrap_or_else(|| vec![Widget { id: 1, name: "Support chat (production)".into() }]),
+        )))
+    }
+
+    pub(super) async fn save(&self, file: &Path) -> io::Result<()> {
+        fs::write(file, json!(*self.0.lock().await).to_string())
     }
 
     #[tool(description = "List the widgets in the team's workspace.", annotations(read_only_hint = true))]

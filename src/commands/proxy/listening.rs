@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use anyhow::{Result, ensure};
-use onrecord_proxy::Listener;
+use onrecord_proxy::Reservation;
 
 use crate::values;
 
@@ -22,12 +22,12 @@ pub(super) struct ListenArgs {
 }
 
 impl ListenArgs {
-    pub(super) async fn bind(&self) -> Result<Option<Listener>> {
+    pub(super) fn reserve(&self) -> Result<Option<Reservation>> {
         let Some(address) = self.listen else { return Ok(None) };
         ensure!(
             address.ip().to_canonical().is_loopback() || self.no_auth,
             "anyone who reaches {address} could use the upstream; listen on 127.0.0.1, or pass --no-auth to accept that"
         );
-        Ok(Some(Listener::bind(address, self.allow_host.clone()).await?))
+        Ok(Some(Reservation::new(address, self.allow_host.clone())?))
     }
 }

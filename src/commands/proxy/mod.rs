@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::ArgGroup;
-use onrecord_proxy::{Signals, relay_stdio, serve_mcp, serve_rest};
+use onrecord_proxy::{Reservation, Signals, relay_stdio, serve_mcp, serve_rest};
 use onrecord_recorder::Home;
 use onrecord_recorder::journal::{Door, Party};
 
@@ -58,10 +58,10 @@ impl CommonArgs {
 
 impl McpArgs {
     pub(super) async fn run(self, home: &Home) -> Result<Exit> {
-        let listener = self.common.listen.bind().await?;
+        let listener = self.common.listen.reserve()?;
         let signals = Signals::catch(listener.is_some())?;
         let Started { pipeline, opened, .. } = self.common.start(home, Door::Mcp).await?;
-        let Some(listener) = listener else {
+        let Some(listener) = listener.map(Reservation::listen).transpose()? else {
             return Ok(Exit::Upstream(relay_stdio(pipeline, signals, opened.upstream, self.drain).await?));
         };
         tracing::info!("listening on http://{}/mcp", listener.address());
@@ -72,9 +72,10 @@ impl McpArgs {
 
 impl RestArgs {
     pub(super) async fn run(self, home: &Home) -> Result<Exit> {
-        let listener = self.common.listen.bind().await?.context("--listen is required")?;
+        let listener = self.common.listen.reserve()?.context("--listen is required")?;
         let signals = Signals::catch(true)?;
         let Started { pipeline, opened, .. } = self.common.start(home, Door::Rest).await?;
+        let listener = listener.listen()?;
         tracing::info!("listening on http://{}", listener.address());
         serve_rest(pipeline, signals, listener, opened.into_remote()?).await;
         Ok(Exit::Fine)
