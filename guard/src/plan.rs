@@ -37,7 +37,8 @@ pub struct Plan {
 #[derive(Clone, Debug)]
 pub struct Probe {
     pub request: OwnRequest,
-    resource: Resource,
+    /// What it looks for, in words.
+    sought: String,
     absent: Option<Regex>,
 }
 
@@ -224,25 +225,24 @@ impl Plan {
                 root == Root::Result && keys.last().is_some_and(|key| call.contains(&format!("\"{key}\"")))
             })
         };
-        self.claimed
-            .first()
-            .map(Resource::kind)
-            .or_else(|| self.rule.grants.iter().find(is_echoed).map(Template::kind))
+        let named = || self.rule.grants.iter().find(|grant| self.rule.probe.is_some() || is_echoed(grant));
+        self.claimed.first().map(Resource::kind).or_else(|| named().map(Template::kind))
     }
 
-    /// The probes for those claims that the agent does not already own.
+    /// The probes for those claims that the agent does not already own. Where only the answer names the new thing, all.
     pub(crate) fn probes_for(&self, unowned: &[&Resource]) -> Vec<Probe> {
-        let (Some(rule), Some(first)) = (&self.rule.probe, unowned.first()) else { return Vec::new() };
-        let resource_of =
-            |at| if self.probes.len() == self.claimed.len() { &self.claimed[at] } else { *first };
-        let probes = self.probes.iter().enumerate().filter(|(at, _)| unowned.contains(&resource_of(*at)));
-        probes
-            .map(|(at, request)| Probe {
-                request: request.clone(),
-                resource: resource_of(at).clone(),
-                absent: rule.absent.clone(),
-            })
-            .collect()
+        let Some(rule) = &self.rule.probe else { return Vec::new() };
+        let sought = |at: usize| match unowned.first() {
+            _ if self.claimed.is_empty() => Some(format!("what `{}` finds", self.probes[at])),
+            _ if self.probes.len() == self.claimed.len() => {
+                unowned.contains(&&self.claimed[at]).then(|| self.claimed[at].to_string())
+            }
+            first => first.map(ToString::to_string),
+        };
+        let probe = |(at, request): (usize, &OwnRequest)| {
+            Some(Probe { request: request.clone(), sought: sought(at)?, absent: rule.absent.clone() })
+        };
+        self.probes.iter().enumerate().filter_map(probe).collect()
     }
 
     /// Only a definite "not found" means absent.
@@ -261,11 +261,8 @@ impl Plan {
                 brief(answer.text().trim())
             ),
         };
-        let reason = format!(
-            "{} would write to {}, which {finding}.",
-            self.action.title(),
-            brief(probe.resource.as_str())
-        );
+        let reason =
+            format!("{} would write to {}, which {finding}.", self.action.title(), brief(&probe.sought));
         Err(self.rule.signed(Refusal::new(RefusalCode::NotOwned, reason)))
     }
 

@@ -8,6 +8,8 @@ use crate::{Answer, Outcome, OwnRequest};
 const SINGLETONS: [&str; 8] =
     ["settings", "preferences", "options", "details", "credentials", "permissions", "stats", "status"];
 
+const CREATED_AT: &str = "{result.created_at or result.createdAt or result.created}";
+
 /// A path with its ids taken out.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Shape {
@@ -59,6 +61,7 @@ impl Shape {
     /// Whether a POST to it adds an item, by the answer to that read, or else by its name.
     pub fn is_collection(&self, listing: Option<&Answer>) -> bool {
         let name = &self.words[0];
+        let is_named_so = is_plural(name) && !SINGLETONS.contains(&&**name);
         match listing.filter(|answer| answer.outcome == Outcome::Succeeded).and_then(Answer::result) {
             Some(result) => {
                 let holds_items = |key: &str| {
@@ -76,11 +79,11 @@ impl Shape {
                         .contains(&key)
                 };
                 result.is_array()
-                    || result
-                        .members()
-                        .any(|(key, value)| holds_items(&key) && (value.is_array() || key == "_embedded"))
+                    || result.members().any(|(key, value)| {
+                        is_named_so && holds_items(&key) && (value.is_array() || key == "_embedded")
+                    })
             }
-            None => is_plural(name) && !SINGLETONS.contains(&&**name),
+            None => is_named_so,
         }
     }
 
@@ -115,14 +118,17 @@ impl Shape {
                 [format!("{kind}/{{result{}.id or result.id or result.data.id or {location}}}", step(&noun))];
             let create = |draft: &mut Draft, comment: &str| {
                 draft.rule(comment).text("request", &format!("POST {route}")).list("requires", &parent);
-                draft.raw("success.status", "201").text("name", "{body.name or body.title?}");
+                draft.raw("success.status", "201").text("stamp", CREATED_AT).text(
+                    "name",
+                    "{body.name or body.title or body.username or body.subject or body.summary?}",
+                );
             };
             create(draft, &format!("Creates a {noun}. Only a 201 with its id proves that."));
             draft.without(&["body.id".into()]).list("grants", &grant);
             create(draft, "With an id of the agent's choosing it might overwrite, so the proxy looks first.");
             let target = self.route(depth).replace("{id", "{path.id");
             draft
-                .list("grants", &[format!("{kind}/{{body.id}}")])
+                .list("grants", &grant)
                 .raw("probe", &inline(&[("request", string(&format!("GET {target}/{{body.id}}")))]));
         } else if depth == 0 {
             draft
@@ -148,10 +154,11 @@ impl Shape {
 
         let pattern = format!("{}/{{{id}}}", kind.replace("{path.", "{"));
         draft.table("sweep", &format!("How `onrecord sweep` removes a {noun}.")).text("resource", &pattern);
-        draft.raw(
-            "delete",
-            &inline(&[("request", string(&format!("DELETE {}", item_route.replace("{id", "{path.id"))))]),
-        );
+        let request =
+            |method| ("request", string(&format!("{method} {}", item_route.replace("{id", "{path.id"))));
+        draft
+            .raw("check", &inline(&[request("GET"), ("stamp", string(CREATED_AT))]))
+            .raw("delete", &inline(&[request("DELETE")]));
         if depth == 0 {
             draft.raw("list", &listing(("request", &format!("GET {route}")), &kind, word, "id"));
         }

@@ -67,6 +67,9 @@ impl Tool<'_> {
             "as read",
             "as seen",
             "side effect",
+            "check off",
+            "check in",
+            "check out",
         ]);
         is_named_so && !takes_away && self.hint("destructiveHint") != Some(true)
     }
@@ -128,6 +131,14 @@ impl Tool<'_> {
             return unknown("its description says that it may change something that exists");
         }
         let noun = self.noun.join("_");
+        let is_part = !words::is_record(&noun)
+            && self
+                .arguments
+                .iter()
+                .any(|argument| argument.is_required && words::is_document(argument.name));
+        if is_part || words::is_lever(&noun) {
+            return unknown("what it makes changes something that exists");
+        }
         let is_required_key = |argument: &Argument<'_>| argument.is_required && words::is_key(argument.name);
         if self.verb == Some(Verb::Add) && !words::is_record(&noun) {
             let is_named = self
@@ -174,10 +185,15 @@ impl Tool<'_> {
         let speaks_code = has_any(&argument.description(), languages)
             || has_any(&self.summary(), languages)
             || has_any(&self.words, languages);
+        let searches = has_any(&self.words, "search find list lookup");
+        let has_database = [&self.words, &self.summary()]
+            .iter()
+            .any(|words| has_any(words, "database db table postgres postgresql postgre mysql sqlite"));
         let is_query = argument.name == "query"
-            && (speaks_code
-                || (self.words.last().is_some_and(|last| last == "query")
-                    && self.hint("readOnlyHint").is_none()));
+            && ((has_database && !searches)
+                || (speaks_code
+                    || (self.words.last().is_some_and(|last| last == "query")
+                        && self.hint("readOnlyHint").is_none())));
         let is_selector = matches!(
             argument.name,
             "method" | "action" | "operation" | "op" | "tool" | "tool_name" | "endpoint"

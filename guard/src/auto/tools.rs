@@ -121,11 +121,17 @@ fn create(draft: &mut Draft, tool: &Tool<'_>, risky: &[String], kinds: &Kinds) {
         draft.list("grants", &[resource(kind.main_field())]).list("aliases", &aliases);
     }
     let is_name = |argument: &&Argument<'_>| match &words::stems(argument.name)[..] {
-        [.., last] if !matches!(&**last, "name" | "title") => false,
+        [only] if tool.noun.last() == Some(only) => argument.is_type("string") && !words::is_record(only),
+        [.., last] if !matches!(&**last, "name" | "title" | "summary" | "subject" | "username") => false,
         [owner @ .., _] => tool.noun.ends_with(owner),
         [] => false,
     };
-    if let Some(name) = tool.arguments.iter().filter(is_name).max_by_key(|argument| argument.is_required) {
+    if let Some(name) = tool
+        .arguments
+        .iter()
+        .filter(is_name)
+        .max_by_key(|argument| (argument.is_required, argument.name.ends_with("name")))
+    {
         draft.text("name", &format!("{{{}}}", name.way));
     }
 }
@@ -167,7 +173,8 @@ fn change(draft: &mut Draft, tool: &Tool<'_>, target: &Target<'_>, kind: &Kind, 
     let is_second_victim = |argument: &&Argument<'_>| {
         let names_the_kind =
             words::stems(argument.name).split_last().is_some_and(|(_, owner)| target.kind.ends_with(owner));
-        let is_known = kind.made_with.contains(argument.name) && !names_the_kind;
+        let is_attribute = !argument.is_required && words::is_attribute(argument.name);
+        let is_known = (kind.made_with.contains(argument.name) || is_attribute) && !names_the_kind;
         words::is_key(argument.name) && argument.way != target.key.way && !is_known
     };
     let others = tool.arguments.iter().filter(is_second_victim).map(|argument| {

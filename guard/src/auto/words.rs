@@ -13,23 +13,30 @@ pub(super) enum Verb {
 }
 
 const READS: &str = "get list search find read fetch retrieve show view describe count lookup query scan inspect browse \
-    explain preview check return display diff";
+    explain preview check return display diff whoami validate";
 const ADDS: &str = "add insert post new";
 const DELETES: &str = "delete remove destroy drop del erase purge trash";
 const CHANGES: &str = "update edit set patch rename modify change put write archive unarchive close reopen complete \
     uncomplete pause resume start stop enable disable cancel toggle mark reset clear assign unassign publish unpublish \
     lock unlock restore activate deactivate approve reject resolve reschedule append attach detach save submit send \
-    restart pin unpin star unstar revoke dismiss increment";
+    restart pin unpin star unstar revoke dismiss increment transition";
 const OPENS: &str = "run exec execute eval evaluate invoke call trigger dispatch manage merge move replace upsert ensure \
     sync import upload download export copy clone push pull pop apply transfer bulk batch flush prune kill checkout \
     commit generate connect disconnect consume ack acknowledge claim deploy install";
 
 /// Things that stand by themselves even when they are added to something else.
 const RECORDS: &str = "comment note reply reaction review message reminder task todo issue ticket card event";
+/// Things whose making changes something else, or sets code running.
+const LEVERS: &str =
+    "commit merge permission membership share refund transfer payout charge payment deployment pipeline run";
+/// What an id may point to without that being changed.
+const ATTRIBUTES: &str =
+    "state status assignee user owner author priority label tag type category milestone team";
+const DOCUMENTS: &str = "document doc file presentation spreadsheet sheet workbook invoice";
 const CONTENT: &str = "name title subject summary content text body message description label";
 const CONTAINERS: &str = "owner repo repository org organization project database db workspace team account tenant \
     namespace collection table board calendar list channel bucket schema base site space region cluster";
-const KEY_ENDINGS: &str = "id uuid guid number key index sid gid slug";
+const KEY_ENDINGS: &str = "id iid uuid guid number key index sid gid slug";
 const CODE: &str =
     "sql pipeline script code command cmd statement function javascript js graphql cypher mutation program";
 const FILES: &str = "path filepath filename file dir directory destination dest output";
@@ -117,6 +124,19 @@ fn ends_in(list: &str, name: &str) -> bool {
 
 pub(super) fn is_record(noun: &str) -> bool {
     ends_in(RECORDS, noun)
+}
+
+pub(super) fn is_lever(noun: &str) -> bool {
+    ends_in(LEVERS, noun)
+}
+
+pub(super) fn is_attribute(name: &str) -> bool {
+    stems(name).first().is_some_and(|first| is_in(ATTRIBUTES, first))
+}
+
+/// Whether an argument names something of which a new thing would become a part.
+pub(super) fn is_document(name: &str) -> bool {
+    stems(name).first().is_some_and(|first| is_in(DOCUMENTS, first)) && (is_key(name) || name == "invoice")
 }
 
 pub(super) fn is_content(name: &str) -> bool {

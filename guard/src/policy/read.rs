@@ -125,15 +125,13 @@ fn check_sense(node: Node<'_>, rule: &Rule) -> Read<()> {
     let is_proven = |grant: &Template| grant.expressions().any(Expression::is_from_answer);
     let has_other_proof =
         rule.probe.is_some() || rule.success.0.iter().any(|(expression, _)| expression.is_from_answer());
-    let has_claims =
-        rule.grants.iter().chain(rule.moves.iter().map(|(_, to)| to)).any(|claim| !claim.reads_answer());
     let (key, problem) = if !has_other_proof && !rule.grants.iter().all(is_proven) {
         (
             "grants",
             "the agent's arguments alone prove nothing, since the thing may have existed. Take a value from {result…}, or add `probe` or `success`",
         )
-    } else if rule.probe.is_some() && !has_claims {
-        ("probe", "a probe needs `grants`, or `moves.to`, to name the thing from the call's arguments")
+    } else if rule.probe.is_some() && rule.grants.is_empty() && rule.moves.is_none() {
+        ("probe", "a probe is for a rule with `grants` or `moves`")
     } else if (!rule.aliases.is_empty() || rule.stamp.is_some()) && rule.grants.len() != 1 {
         ("grants", "`aliases` and `stamp` need exactly one template in `grants`")
     } else if !rule.within.is_empty()

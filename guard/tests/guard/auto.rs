@@ -57,6 +57,11 @@ fn any_sign_of_danger_outweighs_a_harmless_name_or_hint() {
         "!delete_all()",
         "!report(sql)",
         "query(query)",
+        "query_database(query) Query the database.",
+        "create_table(query)",
+        "create_permission(fileId, role)",
+        "create_chart(document_id, index)",
+        "check_item(id) Check off an item.",
         "read_rows(query) Run a SQL statement.",
         "get_and_clear_queue()",
         "fetch_mail() Fetches new mail and deletes it from the server.",
@@ -80,7 +85,7 @@ fn only_the_answers_own_key_is_granted_and_kinds_stay_apart() {
     let desk = desk(&[
         "create_widget(name, data?)",
         "create_note(text)",
-        "pause_widget(widgetId)",
+        "pause_widget(widgetId, assigneeId?)",
         "link_widget(widget_id, other_widget_id)",
         "delete_widgets(ids[])",
     ]);
@@ -99,7 +104,7 @@ fn only_the_answers_own_key_is_granted_and_kinds_stay_apart() {
     );
     assert_eq!(desk.owned(), ["note/1", "widget/3"]);
     assert_eq!(
-        [1, 3].map(|id| desk.call("a", "pause_widget", json!({"widgetId": id}), &said(""))),
+        [1, 3].map(|id| desk.call("a", "pause_widget", json!({"widgetId": id, "assigneeId": 4}), &said(""))),
         ["not-owned", "ok"]
     );
     assert_eq!(

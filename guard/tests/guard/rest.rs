@@ -31,7 +31,11 @@ fn conventions_follow_collections_and_items() {
     ] {
         assert_eq!(desk.request("a", request, body, &http(status, json!({"id": 7}))), verdict, "{request}");
     }
-    assert_eq!(desk.owned(), ["post/3", "post/3/comment/7", "post/mine"]);
+    assert_eq!(
+        desk.owned(),
+        ["post/3", "post/3/comment/7", "post/7"],
+        "an id that the server ignored is not granted"
+    );
 }
 
 #[test]
@@ -69,6 +73,7 @@ fn a_request_with_two_readings_is_refused() {
 fn a_listing_tells_a_collection_from_an_object_of_any_name() {
     let is_collection = |path, body| Shape::of(path, "").unwrap().is_collection(Some(&http(200, body)));
     assert!(is_collection("/sheep", json!([])) && is_collection("/admin/users", json!({"data": []})));
+    assert!(!is_collection("/cart", json!({"items": []})));
     assert!(!is_collection("/limits", json!({"max": 3, "tags": []})));
 }
 
