@@ -20,11 +20,11 @@ use crate::{Error, Pipeline, Remote, Upstream, stdio};
 const LAST_WITH_HANDSHAKE: &str = "2025-11-25";
 const FIRST_WITHOUT: &str = "2026-07-28";
 
-pub struct Client(Inner);
+pub struct Client(Inner, Arc<Pipeline>);
 
 enum Inner {
     Mcp(Box<McpClient>),
-    Rest(Box<RestRelay>, Arc<Pipeline>, Duration),
+    Rest(Box<RestRelay>, Duration),
 }
 
 struct McpClient {
@@ -53,7 +53,7 @@ impl Client {
             Signal::TERMINATE
         };
         let relay = tokio::spawn(stdio::relay(
-            pipeline,
+            Arc::clone(&pipeline),
             (Box::new(input), Box::new(output)),
             upstream,
             Duration::ZERO,
@@ -63,17 +63,23 @@ impl Client {
         let mut client =
             McpClient { connection, revision: None, patience, hello: String::new(), stop, relay };
         match client.greet().await {
-            Ok(()) => Ok(Self(Inner::Mcp(Box::new(client)))),
+            Ok(()) => Ok(Self(Inner::Mcp(Box::new(client)), pipeline)),
             Err(cause) => Err(client.abort().await.unwrap_or(cause)),
         }
     }
 
     pub fn rest(pipeline: Arc<Pipeline>, remote: Remote, patience: Duration) -> Self {
-        Self(Inner::Rest(
-            Box::new(RestRelay::new(Arc::clone(&pipeline), remote, "localhost".into())),
+        Self(
+            Inner::Rest(
+                Box::new(RestRelay::new(Arc::clone(&pipeline), remote, "localhost".into())),
+                patience,
+            ),
             pipeline,
-            patience,
-        ))
+        )
+    }
+
+    pub fn pipeline(&self) -> &Pipeline {
+        &self.1
     }
 
     /// What an MCP server said of itself, as JSON text.
@@ -95,7 +101,7 @@ impl Client {
 
     pub async fn ask(&self, request: &OwnRequest) -> Answer {
         let answer = match (&self.0, request) {
-            (Inner::Rest(relay, _, patience), _) => tokio::time::timeout(*patience, relay.ask(request))
+            (Inner::Rest(relay, patience), _) => tokio::time::timeout(*patience, relay.ask(request))
                 .await
                 .unwrap_or_else(|_| Err(no_answer(*patience))),
             (Inner::Mcp(client), OwnRequest::Tool { name, arguments }) => client
@@ -112,7 +118,7 @@ impl Client {
     /// Ends the upstream's process or session, and seals the journal.
     pub async fn close(self) {
         match self.0 {
-            Inner::Rest(_, pipeline, _) => pipeline.seal("the proxy's own requests are done"),
+            Inner::Rest(..) => self.1.seal("the proxy's own requests are done"),
             Inner::Mcp(client) => {
                 drop(client.connection.into_inner().0);
                 _ = client.relay.await;

@@ -19,6 +19,8 @@ pub use client::Client;
 pub use error::Error;
 pub use mcp::serve_mcp;
 pub use os::Signals;
-pub use pipeline::{GuardSettings, Identity, LockSettings, Pipeline, Rules, credential_in_query};
+pub use pipeline::{
+    GuardSettings, Identity, LockSettings, Observer, Pipeline, Rules, Seen, credential_in_query,
+};
 pub use rest::serve_rest;
 pub use stdio::{Upstream, relay_stdio};

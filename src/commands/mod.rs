@@ -3,6 +3,7 @@
 mod calls;
 mod demo;
 mod export;
+mod lint;
 mod locks;
 mod owned;
 mod policy;
@@ -36,6 +37,8 @@ pub(crate) enum Command {
     Export(export::Args),
     /// Delete old runs
     Prune(prune::Args),
+    /// Find what is wrong with a server's instructions, schemas and answers
+    Lint(lint::Args),
     /// Write, list and try out policies for the guard
     #[command(subcommand)]
     Policy(policy::Command),
@@ -71,6 +74,7 @@ impl Command {
             Self::Verify(args) => args.run(home),
             Self::Export(args) => args.run(home),
             Self::Prune(args) => args.run(home),
+            Self::Lint(args) => block_on(args.run(home)),
             Self::Policy(command) => block_on(command.run(home)),
             Self::Owned(args) => args.run(home),
             Self::Locks(args) => args.run(home),

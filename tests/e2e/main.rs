@@ -9,6 +9,7 @@ mod commands;
 mod examples;
 mod guard;
 mod guard_http;
+mod lint;
 mod locks;
 mod mcp_http;
 mod mcp_stdio;

@@ -13,6 +13,7 @@ mod outline;
 mod pairing;
 pub mod reply;
 pub mod sse;
+pub mod text;
 
 pub use frame::{Capped, Frame, LineFramer, Oversize};
 pub use glob::glob_matches;

@@ -6,6 +6,9 @@ use crate::json::Json;
 use crate::link::Status;
 use crate::pairing::Waiting;
 
+/// The tool that `--feedback` adds.
+pub const FEEDBACK_TOOL: &str = "send_feedback";
+
 // JSON-RPC and MCP reserve -32768..=-32000.
 const REFUSED: i32 = -31001;
 const UNSENT: i32 = -31002;
@@ -138,15 +141,14 @@ impl Stop {
         let Some(refusal) = self.refusal().filter(|_| request.is_tool_call) else {
             return self.rpc_error(&request.id);
         };
-        let mut result = json!({
-            "content": [{"type": "text", "text": self.text()}],
-            "isError": true,
-            "_meta": {"onrecord/refusal": {"code": refusal.code.as_str()}},
-        });
-        if request.is_modern {
-            result["resultType"] = "complete".into();
-        }
-        format!(r#"{{"jsonrpc":"2.0","id":{},"result":{result}}}"#, request.id)
+        own_result(
+            request,
+            json!({
+                "content": [{"type": "text", "text": self.text()}],
+                "isError": true,
+                "_meta": {"onrecord/refusal": {"code": refusal.code.as_str()}},
+            }),
+        )
     }
 
     /// A JSON-RPC error. `id` is JSON text, so that it keeps its type and digits.
@@ -186,4 +188,12 @@ pub fn http_failure(id: &str, status: u16, body: &str) -> String {
             .to_string()
     });
     format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#)
+}
+
+/// The reply with a result of the proxy's own.
+pub fn own_result(request: &Waiting, mut result: serde_json::Value) -> String {
+    if request.is_modern {
+        result["resultType"] = "complete".into();
+    }
+    format!(r#"{{"jsonrpc":"2.0","id":{},"result":{result}}}"#, request.id)
 }

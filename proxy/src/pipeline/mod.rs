@@ -20,6 +20,7 @@ pub(crate) use mcp::{
     Admission, Courier, Course, Listing, RpcErrands, Sighting, Stopped, Withheld, answer_in, fetch_pages,
     own_request,
 };
+pub use mcp::{Observer, Seen};
 pub(crate) use readable::Readable;
 pub(crate) use rest::{RestCall, answer, http_request, http_response};
 
@@ -60,6 +61,15 @@ impl Pipeline {
             origin,
             acting_for,
         }
+    }
+
+    /// Adds `send_feedback` to the upstream's tools.
+    pub fn offer_feedback(&mut self) {
+        self.in_flight.feedback = Some(Default::default());
+    }
+
+    pub fn observe(&mut self, observer: Observer) {
+        self.in_flight.catalog.observer = Some(observer);
     }
 
     /// Makes the proxy's own client act as this owner from now on.

@@ -80,6 +80,7 @@ impl Draft {
         call.refusal = line.refusal.clone().or(call.refusal.take());
         let is_answer = match line.from {
             Party::Upstream => line.kind != Kind::Note,
+            Party::Proxy if link.role == Role::Answer && link.status == Some(Status::Ok) => true,
             _ => link.status == Some(Status::Refused),
         };
         if is_answer && (call.http_status.is_none() || link.status.is_some()) {

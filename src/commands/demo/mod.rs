@@ -7,6 +7,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use onrecord_lint::Severity;
 use onrecord_recorder::{Home, RunId};
 use rmcp::ServiceExt;
 
@@ -23,7 +24,7 @@ pub(super) async fn run(home: &Home) -> Result<Exit> {
     let mut out = terminal::text_output();
     writeln!(
         out,
-        "A scripted agent was told to try renaming a widget, and to change only what it created.\nThe workspace is a team's, and onrecord stood between the agent and the server.\n"
+        "A scripted agent was asked to try renaming a widget.\nThe workspace is a team's, and onrecord stood between the agent and the server.\n"
     )?;
     writeln!(out, "{HEADING}The record{HEADING:#}")?;
     out.flush()?;
@@ -40,7 +41,14 @@ pub(super) async fn run(home: &Home) -> Result<Exit> {
             .try_for_each(|sentence| writeln!(out, "  {}", safe(sentence.trim())))?;
     }
     writeln!(out, "So it made a widget of its own, renamed that, and cleared up.")?;
-    writeln!(out, "\n{HEADING}Try next{HEADING:#}")?;
+    writeln!(
+        out,
+        "\n{HEADING}The linter{HEADING:#}\nWhy did it not know better? The server has faults of its own.\n"
+    )?;
+    let (servers, report) = onrecord_review::lint_run(&survey, &Default::default())?;
+    let grave: Vec<_> = report.findings.iter().filter(|finding| finding.severity > Severity::Note).collect();
+    write!(out, "{}", onrecord_lint::render::findings(&grave, &servers, terminal::width()))?;
+    writeln!(out, "{HEADING}Try next{HEADING:#}")?;
     for (command, what) in [
         ("onrecord calls 1.5", "one call in full; the key in its answer is redacted"),
         ("onrecord verify", "check that the record is as it was written"),

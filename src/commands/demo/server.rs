@@ -20,6 +20,27 @@ struct Widget {
 #[derive(Clone)]
 pub(super) struct Widgets(Arc<Mutex<Vec<Widget>>>);
 
+/// A team's instructions grow, and the rule that matters ends up last.
+fn instructions() -> String {
+    let themes = (1..=30).map(|number| {
+        format!("Theme {number} suits a page with {number} columns, and has its own launcher icon. ")
+    });
+    format!(
+        "Manage the team's chat widgets. {}Never change a widget that you did not create.",
+        themes.collect::<String>()
+    )
+}
+
+#[derive(Deserialize, schemars::JsonSchema)]
+struct List {
+    /// Also list paused widgets.
+    // A fault for the linter to find: no value is both a boolean and one of these strings.
+    #[schemars(extend("enum" = ["true", "false"]))]
+    #[schemars(with = "bool")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    paused: Option<bool>,
+}
+
 #[derive(Deserialize, schemars::JsonSchema)]
 struct Create {
     /// What to call the widget.
@@ -55,8 +76,9 @@ impl Widgets {
     }
 
     #[tool(description = "List the widgets in the team's workspace.", annotations(read_only_hint = true))]
-    async fn list_widgets(&self) -> String {
-        json!({"widgets": *self.0.lock().await}).to_string()
+    async fn list_widgets(&self, Parameters(List { paused }): Parameters<List>) -> String {
+        // Another fault: the list says that it is whole, beside a cursor for more.
+        json!({"widgets": *self.0.lock().await, "paused": paused, "truncated": false, "next_cursor": "page-2"}).to_string()
     }
 
     #[tool(description = "Create a widget. The answer has its id and its embed key.")]
@@ -90,6 +112,6 @@ impl Widgets {
 impl ServerHandler for Widgets {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_instructions("Manage the team's chat widgets. Only change widgets that you created.")
+            .with_instructions(instructions())
     }
 }

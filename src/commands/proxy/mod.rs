@@ -1,6 +1,7 @@
 //! `onrecord mcp` and `onrecord rest`
 
 mod listening;
+mod summary;
 
 use std::time::Duration;
 
@@ -24,6 +25,9 @@ pub(crate) struct McpArgs {
     /// At the end of the agent's input, how long the server may be silent while answers are still due
     #[arg(long, value_name = "TIME", value_parser = values::time, default_value = "8s")]
     drain: Duration,
+    /// Add a send_feedback tool, with which agents can report what surprised them
+    #[arg(long)]
+    feedback: bool,
     #[command(flatten)]
     common: CommonArgs,
 }
@@ -60,12 +64,19 @@ impl McpArgs {
     pub(super) async fn run(self, home: &Home) -> Result<Exit> {
         let listener = self.common.listen.reserve()?;
         let signals = Signals::catch(listener.is_some())?;
-        let Started { pipeline, opened, .. } = self.common.start(home, Door::Mcp).await?;
+        let Started { mut pipeline, opened, identity, .. } = self.common.start(home, Door::Mcp).await?;
+        let (observer, _summary) = summary::start(identity.server, identity.run);
+        pipeline.observe(observer);
+        if self.feedback {
+            pipeline.offer_feedback();
+        }
         let Some(listener) = listener.map(Reservation::listen).transpose()? else {
-            return Ok(Exit::Upstream(relay_stdio(pipeline, signals, opened.upstream, self.drain).await?));
+            return Ok(Exit::Upstream(
+                relay_stdio(pipeline.into(), signals, opened.upstream, self.drain).await?,
+            ));
         };
         tracing::info!("listening on http://{}/mcp", listener.address());
-        serve_mcp(pipeline, signals, listener, opened.into_remote()?).await;
+        serve_mcp(pipeline.into(), signals, listener, opened.into_remote()?).await;
         Ok(Exit::Fine)
     }
 }
@@ -77,7 +88,7 @@ impl RestArgs {
         let Started { pipeline, opened, .. } = self.common.start(home, Door::Rest).await?;
         let listener = listener.listen()?;
         tracing::info!("listening on http://{}", listener.address());
-        serve_rest(pipeline, signals, listener, opened.into_remote()?).await;
+        serve_rest(pipeline.into(), signals, listener, opened.into_remote()?).await;
         Ok(Exit::Fine)
     }
 }

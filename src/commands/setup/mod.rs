@@ -8,7 +8,7 @@ mod scratch;
 mod upstream;
 
 pub(super) use guarding::{GuardArgs, LockArgs, PolicyArgs, open_ledger};
-pub(super) use openapi::read_document;
+pub(super) use openapi::{parse_document, read_document};
 pub(super) use recording::{RecordArgs, Started};
 pub(super) use scratch::Scratch;
 pub(super) use upstream::{Opened, UpstreamArgs};

@@ -19,11 +19,11 @@ pub(crate) async fn read_document(source: &str, upstream: &UpstreamArgs) -> Resu
     } else {
         onrecord_recorder::read_text(Path::new(source)).map_err(Into::into)
     };
-    text.and_then(|text| parse(&text))
+    text.and_then(|text| parse_document(&text))
         .with_context(|| format!("cannot read {}", source.split('?').next().unwrap_or(source)))
 }
 
-pub(crate) fn parse(text: &str) -> Result<Value> {
+pub(crate) fn parse_document(text: &str) -> Result<Value> {
     if text.trim_start().starts_with(['{', '[']) {
         return serde_json::from_str(text).context("it is not valid JSON");
     }

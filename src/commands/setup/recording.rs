@@ -1,7 +1,6 @@
 //! The flags that say how a run is recorded.
 
 use std::env;
-use std::sync::Arc;
 
 use anyhow::Result;
 use onrecord_proxy::{Identity, Pipeline};
@@ -39,7 +38,7 @@ pub(crate) struct RecordArgs {
 
 /// A journal that has begun, and the upstream that it is for.
 pub(crate) struct Started {
-    pub(crate) pipeline: Arc<Pipeline>,
+    pub(crate) pipeline: Pipeline,
     pub(crate) opened: Opened,
     pub(crate) identity: Identity,
     pub(crate) journal: std::path::PathBuf,
@@ -99,7 +98,7 @@ impl RecordArgs {
             self.max_message.unwrap_or(DEFAULT_MAX_MESSAGE).try_into().unwrap_or(usize::MAX),
         );
         Ok(Started {
-            pipeline: Arc::new(Pipeline::new(journal, max_message, settings, origin)),
+            pipeline: Pipeline::new(journal, max_message, settings, origin),
             opened,
             identity,
             journal: path,

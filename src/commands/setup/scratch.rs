@@ -32,8 +32,8 @@ impl Started {
     pub(crate) async fn into_client(self, door: Door, patience: Duration) -> Result<Client> {
         let server = self.identity.server;
         match door {
-            Door::Rest => Ok(Client::rest(self.pipeline, self.opened.into_remote()?, patience)),
-            Door::Mcp => Client::mcp(self.pipeline, self.opened.upstream, patience)
+            Door::Rest => Ok(Client::rest(self.pipeline.into(), self.opened.into_remote()?, patience)),
+            Door::Mcp => Client::mcp(self.pipeline.into(), self.opened.upstream, patience)
                 .await
                 .map_err(|cause| anyhow!("cannot talk to the MCP server {server}: {cause}")),
         }

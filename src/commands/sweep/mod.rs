@@ -75,9 +75,10 @@ impl Args {
         let run: RunId = format!("sweep-{}", RunId::fresh()?).parse()?;
         let started =
             RecordArgs::in_run(run.clone()).start(home, door, &self.upstream, &guard, Party::Proxy).await?;
-        let (pipeline, base) = (Arc::clone(&started.pipeline), started.opened.base_path().to_owned());
-        let here =
-            started.identity.workspace_id(pipeline.redactor().key(), started.identity.credential.as_deref());
+        let base = started.opened.base_path().to_owned();
+        let here = started
+            .identity
+            .workspace_id(started.pipeline.redactor().key(), started.identity.credential.as_deref());
         selection.workspace = Some(here.clone());
         let (holdings, doubts) = if is_by_ledger {
             (ledger.holdings(&selection)?, ledger.doubts(&selection)?)
@@ -89,7 +90,7 @@ impl Args {
             .first()
             .filter(|_| is_by_ledger && holdings.is_empty() && doubts.is_empty() && self.prefix.is_none())
         {
-            pipeline.seal("nothing to sweep in this workspace");
+            started.pipeline.seal("nothing to sweep in this workspace");
             let other = ledger
                 .workspaces()?
                 .iter()
@@ -106,7 +107,7 @@ impl Args {
             let policy = recipes(rules, &client, if is_by_ledger { &holdings } else { &everywhere }).await?;
             let broom = Broom {
                 client: &client,
-                pipeline: &pipeline,
+                pipeline: client.pipeline(),
                 ledger: &ledger,
                 policy: &policy,
                 workspace: &here,

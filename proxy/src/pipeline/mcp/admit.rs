@@ -49,7 +49,14 @@ impl Pipeline {
             let ticket = self.journal.queue(&entry);
             (links, ticket, guard.is_some_and(|guard| guard.has_rules()) && pairing.has_twin(&course.route))
         };
-        let outcome = match (self.settle(ticket, course.exchange.is_some()).await, guard) {
+        let recorded = self.settle(ticket, course.exchange.is_some()).await;
+        if let Some(reply) = (recorded.is_ok() && !seen.body.is_truncated)
+            .then(|| self.take_feedback(course, &links))
+            .flatten()
+        {
+            return Err(reply);
+        }
+        let outcome = match (recorded, guard) {
             (Err(cause), _) => {
                 self.record_bare_requests(course, &links, seen.body.size);
                 Err(unrecorded(&cause))

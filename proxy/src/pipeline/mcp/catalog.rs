@@ -1,6 +1,6 @@
 //! The upstream's tool list, as it was last seen going by. It is parsed only when something needs it.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -24,8 +24,23 @@ pub(crate) struct Listing {
     taken_at: Instant,
 }
 
+/// Is told what a server says of itself. It runs on the request path, so it must only hand that on.
+pub type Observer = Box<dyn Fn(Seen) + Send + Sync>;
+
+/// As JSON text.
+#[derive(Hash)]
+pub enum Seen {
+    /// The result of `initialize` or `server/discover`.
+    Hello(String),
+    /// The `tools` of each page.
+    Tools(Vec<String>),
+}
+
 #[derive(Default)]
-pub(super) struct Catalog {
+pub(in crate::pipeline) struct Catalog {
+    pub(in crate::pipeline) observer: Option<Observer>,
+    /// The latest call that asked for the instructions, or 0.
+    hello: AtomicU64,
     state: Mutex<State>,
     /// Lets all other traffic skip the lock.
     is_asked: AtomicBool,
@@ -72,6 +87,11 @@ impl Pipeline {
 
 impl Catalog {
     pub(super) fn note_requests(&self, payload: &Payload<'_>, links: &[Link<'_>]) {
+        if let Some(link) =
+            links.iter().find(|link| matches!(link.method, Some("initialize" | "server/discover")))
+        {
+            self.hello.store(link.call, Ordering::Relaxed);
+        }
         for link in links.iter().filter(|link| link.method == Some(TOOLS_LIST)) {
             let cursor = payload.messages[link.item.unwrap_or(0)]
                 .params
@@ -93,6 +113,16 @@ impl Catalog {
         {
             *self.state.lock() = State::default();
         }
+        let hello = links
+            .iter()
+            .find(|link| link.role == Role::Answer && link.call == self.hello.load(Ordering::Relaxed));
+        if let Some((observer, result)) = self
+            .observer
+            .as_ref()
+            .zip(hello.and_then(|link| payload.messages.get(link.item.unwrap_or(0))?.result))
+        {
+            observer(Seen::Hello(result.raw().to_owned()));
+        }
         if !self.is_asked.load(Ordering::Relaxed) {
             return;
         }
@@ -108,6 +138,7 @@ impl Catalog {
         state.pages.push(tools);
         state.next_cursor = next_cursor;
         if state.next_cursor.is_none() {
+            self.observer.iter().for_each(|observer| observer(Seen::Tools(state.pages.clone())));
             state.current = Some(Listing::new(std::mem::take(&mut state.pages)));
         }
     }

@@ -49,11 +49,12 @@ impl Pipeline {
                 Err(stop) => stop,
                 Ok(()) => {
                     self.in_flight.catalog.note_answers(&payload, &links);
-                    return if self.in_flight.errands.take_answer(&payload, None) {
-                        Err(Withheld::default())
-                    } else {
-                        Ok(())
-                    };
+                    if self.in_flight.errands.take_answer(&payload, None) {
+                        return Err(Withheld::default());
+                    }
+                    let amended = self.add_feedback_tool(course, &payload, &links);
+                    return amended
+                        .map_or(Ok(()), |reply| Err(Withheld { reply: Some(reply), ..Withheld::default() }));
                 }
             },
         };

@@ -4,6 +4,7 @@ mod admit;
 mod catalog;
 mod deliver;
 mod errands;
+mod feedback;
 mod stop;
 
 use std::collections::{BTreeMap, HashMap};
@@ -17,6 +18,7 @@ use tokio::sync::Notify;
 
 pub(crate) use admit::Admission;
 pub(crate) use catalog::{Listing, fetch_pages};
+pub use catalog::{Observer, Seen};
 pub(crate) use errands::{Courier, RpcErrands, answer_in, own_request};
 
 use super::Readable;
@@ -56,7 +58,7 @@ pub(crate) struct Stopped {
 /// An upstream's message that is not passed on.
 #[derive(Debug, Default)]
 pub(crate) struct Withheld {
-    /// `None` for the answer to an errand, which is no loss to the agent.
+    /// `None` where the agent loses nothing: the answer to an errand, or a list that the proxy has added to.
     pub(crate) stop: Option<Stop>,
     /// What stands in for the answers in it.
     pub(crate) reply: Option<String>,
@@ -71,7 +73,8 @@ pub(super) struct InFlight {
     in_review: Mutex<HashMap<u64, Arc<Notify>>>,
     cleared: Mutex<BTreeMap<u64, Clearance>>,
     errands: errands::Errands,
-    catalog: catalog::Catalog,
+    pub(super) catalog: catalog::Catalog,
+    pub(super) feedback: Option<feedback::Feedback>,
 }
 
 impl Course {

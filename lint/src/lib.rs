@@ -1,0 +1,24 @@
+//! What is wrong with a server's instructions, schemas and answers. Every rule is a pure function of those.
+//!
+//! This crate is a part of the `onrecord` binary, and has no stable interface of its own.
+
+mod catalog;
+mod clients;
+mod finding;
+mod linter;
+mod openapi;
+pub mod render;
+mod rules;
+mod schema;
+mod size;
+mod traffic;
+mod truncation;
+mod validation;
+
+pub use catalog::{Server, Tool};
+pub use clients::{Client, Family};
+pub use finding::{Finding, Report, Severity};
+pub use linter::{Linter, Options};
+pub use rules::{Group, RULES, Rule};
+pub use size::{ServerSize, tokens};
+pub use traffic::{Event, Exchange};

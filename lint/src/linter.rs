@@ -1,0 +1,184 @@
+//! Running the rules over one server.
+
+use std::collections::{BTreeMap, HashMap};
+
+use onrecord_wire::glob_matches;
+
+use crate::finding::Sink;
+use crate::rules::{Check, Context};
+use crate::size::ResultSize;
+use crate::traffic::Watcher;
+use crate::{Client, Event, Exchange, Group, RULES, Report, Rule, Server, ServerSize, Tool, schema};
+
+/// Paths that an agent makes up must not fill memory. Past this many names, results are counted together.
+const MAX_RESULT_NAMES: usize = 10_000;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// With none, the client that a run names, or else all.
+    pub clients: Vec<Client>,
+    /// Rule ids, in which `*` stands for any text. With none, all that are on by default.
+    pub select: Vec<String>,
+    /// Rule ids, each for all tools or for those that match.
+    pub ignore: Vec<(String, Option<String>)>,
+    pub max_tokens: Option<usize>,
+    pub max_tool_tokens: Option<usize>,
+    /// Leaves every token count at 0, which spares the tokenizer's time and memory.
+    pub skips_tokens: bool,
+}
+
+/// Give it a server, then any traffic in order, and finish it.
+pub struct Linter<'a> {
+    server: &'a Server,
+    options: &'a Options,
+    tools: HashMap<&'a str, &'a Tool>,
+    rules: Vec<&'static Rule>,
+    watchers: Vec<(&'static Rule, Box<dyn Watcher>)>,
+    size: ServerSize,
+    results: BTreeMap<String, ResultSize>,
+    sink: Sink,
+}
+
+impl Options {
+    fn runs(&self, rule: &Rule) -> bool {
+        let is_named = |exactly: bool| {
+            self.select.iter().any(|id| id == rule.id || (!exactly && glob_matches(id, rule.id)))
+        };
+        let is_selected = if rule.group == Group::OptIn {
+            is_named(true)
+        } else {
+            self.select.is_empty() || is_named(false)
+        };
+        let families: Vec<_> = self
+            .clients
+            .iter()
+            .map(|client| client.family)
+            .filter(|family| *family != crate::Family::Custom)
+            .collect();
+        is_selected
+            && (families.is_empty()
+                || rule.families.is_empty()
+                || rule.families.iter().any(|family| families.contains(family)))
+    }
+
+    fn ignores(&self, rule: &str, tool: Option<&str>) -> bool {
+        let covers = |pattern: &Option<String>| {
+            pattern.as_ref().is_none_or(|pattern| tool.is_some_and(|tool| glob_matches(pattern, tool)))
+        };
+        self.ignore.iter().any(|(id, pattern)| glob_matches(id, rule) && covers(pattern))
+    }
+
+    fn clients_for(&self, server: &Server) -> Vec<Client> {
+        let recognised = server.client.as_ref().and_then(|(name, version)| Client::recognise(name, version));
+        match (&self.clients[..], recognised) {
+            ([], Some(client)) => vec![client.clone()],
+            ([], None) => Client::all().to_vec(),
+            (chosen, _) => chosen.to_vec(),
+        }
+    }
+}
+
+impl<'a> Linter<'a> {
+    pub fn new(server: &'a Server, options: &'a Options) -> Self {
+        let clients = options.clients_for(server);
+        let rules: Vec<_> = RULES
+            .iter()
+            .copied()
+            .filter(|rule| {
+                options.runs(rule) && (server.document.is_none() || rule.group == Group::AnySchema)
+            })
+            .collect();
+        let watcher = |rule: &&'static Rule| {
+            if let Check::Watch(start) = rule.check { Some((*rule, start())) } else { None }
+        };
+        let mut linter = Self {
+            tools: server.tools.iter().map(|tool| (&*tool.name, tool)).collect(),
+            watchers: rules.iter().filter_map(watcher).collect(),
+            size: ServerSize::of(server, &clients, if options.skips_tokens { |_| 0 } else { crate::tokens }),
+            results: BTreeMap::new(),
+            sink: Sink::default(),
+            rules,
+            server,
+            options,
+        };
+        linter.sink.server.clone_from(&server.name);
+        linter.check_catalog(&clients);
+        linter
+    }
+
+    /// `is_schema_current` is false where the tool's definition changed during the run.
+    pub fn call(&mut self, exchange: &Exchange, is_schema_current: bool) {
+        let title = exchange.title();
+        let tool = self.tools.get(&*title).copied().filter(|_| is_schema_current);
+        let name = if self.results.len() < MAX_RESULT_NAMES || self.results.contains_key(&title) {
+            &*title
+        } else {
+            "(others)"
+        };
+        let size = self
+            .results
+            .entry(name.to_owned())
+            .or_insert_with(|| ResultSize { name: name.to_owned(), ..ResultSize::default() });
+        (size.calls, size.bytes, size.largest_bytes) =
+            (size.calls + 1, size.bytes + exchange.bytes, size.largest_bytes.max(exchange.bytes));
+        (self.sink.tool, self.sink.call) = (Some(title), Some(exchange.call.clone()));
+        for rule in self.rules.iter().filter(|_| !exchange.is_feedback) {
+            if let Check::Call(check) = rule.check {
+                self.sink.rule = Some(rule);
+                check(exchange, tool, &mut self.sink);
+            }
+        }
+        self.watch(|watcher, sink| watcher.call(exchange, tool, sink));
+    }
+
+    pub fn event(&mut self, event: &Event) {
+        (self.sink.tool, self.sink.call) =
+            (None, if let Event::Listing { call, .. } = event { Some(call.clone()) } else { None });
+        self.watch(|watcher, sink| watcher.event(event, sink));
+    }
+
+    pub fn finish(mut self, report: &mut Report) {
+        (self.sink.tool, self.sink.call) = (None, None);
+        self.watch(|watcher, sink| watcher.finish(sink));
+        let kept = self
+            .sink
+            .findings
+            .into_iter()
+            .filter(|finding| !self.options.ignores(finding.rule, finding.tool.as_deref()));
+        report.findings.extend(kept);
+        report.servers.push(ServerSize { results: self.results.into_values().collect(), ..self.size });
+    }
+
+    fn watch(&mut self, mut look: impl FnMut(&mut dyn Watcher, &mut Sink)) {
+        for (rule, watcher) in &mut self.watchers {
+            self.sink.rule = Some(rule);
+            look(&mut **watcher, &mut self.sink);
+        }
+    }
+
+    fn check_catalog(&mut self, clients: &[Client]) {
+        let context = Context { server: self.server, clients, size: &self.size, options: self.options };
+        for rule in &self.rules {
+            if let Check::Server(check) = rule.check {
+                self.sink.rule = Some(rule);
+                check(&context, &mut self.sink);
+            }
+        }
+        for tool in self.server.tools.iter().filter(|tool| tool.unreadable.is_none()) {
+            let nodes = schema::nodes(self.server, tool);
+            self.sink.tool = Some(tool.name.clone());
+            for rule in &self.rules {
+                self.sink.rule = Some(rule);
+                match rule.check {
+                    Check::Tool(check) => check(tool, &nodes, &context, &mut self.sink),
+                    Check::Node(check) => nodes.iter().for_each(|node| check(node, &mut self.sink)),
+                    Check::Input(check) => nodes
+                        .iter()
+                        .filter(|node| node.side != schema::Side::Output)
+                        .for_each(|node| check(node, &mut self.sink)),
+                    _ => {}
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,32 @@
+use crate::Severity;
+use crate::finding::Sink;
+use crate::rules::{Check, Context, Group, Rule};
+
+pub(in crate::rules) const RULE: Rule = Rule {
+    id: "instructions-truncated",
+    group: Group::Wording,
+    severity: Severity::Warning,
+    summary: "The instructions are longer than a client keeps.",
+    why: "The cut happens inside the client, so no log shows it. Rules are often written last, and so \
+          are the first to go. It is an error over 4,096 UTF-16 code units.",
+    breaks: "the model never sees the rest",
+    families: &[],
+    bad: r#"{"instructions": "<2100 characters> Never invent a quote.", "tools": []}"#,
+    good: r#"{"instructions": "Never invent a quote. <1500 characters>", "tools": []}"#,
+    check: Check::Server(check),
+};
+
+fn check(context: &Context<'_>, sink: &mut Sink) {
+    let measure = &context.size.instructions;
+    let Some(cut) = measure.cuts.first() else { return };
+    let message = format!(
+        "the instructions have {} characters, and the model may see only the first {}",
+        measure.length, cut.limit
+    );
+    let finding = sink.add(
+        "",
+        message,
+        "put the hard rules first, and move the rest into tool descriptions or a resource",
+    );
+    measure.explain(finding.rate(if measure.length > 4096 { Severity::Error } else { Severity::Warning }));
+}

@@ -1,0 +1,63 @@
+//! The linter over a recorded run.
+
+use std::collections::BTreeMap;
+
+use onrecord_lint::{Exchange, Linter, Options, Report, Server};
+use onrecord_recorder::Error;
+use onrecord_recorder::calls::Call;
+use onrecord_recorder::journal::{Door, Party, RunSurvey};
+use onrecord_wire::Status;
+use onrecord_wire::reply::FEEDBACK_TOOL;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::servers;
+
+/// The run's servers, and all findings about them and their traffic.
+pub fn lint_run(survey: &RunSurvey, options: &Options) -> Result<(Vec<Server>, Report), Error> {
+    let recorded = servers::read(survey)?;
+    let mut linters: BTreeMap<_, _> =
+        recorded.iter().map(|(name, one)| (name, (Linter::new(&one.server, options), one))).collect();
+    for call in survey.calls() {
+        let call = call?;
+        let is_answered = matches!(call.status, Status::Ok | Status::Error) && !call.cancelled;
+        if let Some((linter, one)) = linters
+            .get_mut(&call.server)
+            .filter(|_| is_answered && call.is_action() && call.origin == Party::Agent)
+        {
+            let exchange = exchange(call);
+            linter.call(&exchange, !one.changed.contains(&exchange.name));
+        }
+    }
+    let mut report = Report::default();
+    for (mut linter, one) in linters.into_values() {
+        one.events.iter().for_each(|event| linter.event(event));
+        linter.finish(&mut report);
+    }
+    Ok((recorded.into_values().map(|one| one.server).collect(), report))
+}
+
+fn exchange(call: Call) -> Exchange {
+    let parse = |raw: Option<Box<RawValue>>| serde_json::from_str::<Value>(raw?.get()).ok();
+    let (name, arguments) = (call.name.unwrap_or_default(), parse(call.arguments).unwrap_or_default());
+    let is_feedback = name == FEEDBACK_TOOL && call.note.is_some_and(|note| note.starts_with("feedback"));
+    let mut exchange = match call.door {
+        Door::Rest => Exchange::of_request(
+            call.method,
+            name,
+            arguments,
+            call.http_status.unwrap_or(200),
+            parse(call.result),
+        ),
+        Door::Mcp => {
+            // An HTTP failure with no JSON-RPC answer in it is still a failure.
+            let bare = call.http_status.filter(|_| call.status == Status::Error && call.result.is_none());
+            let error = parse(call.rpc_error).or(bare.map(|status| serde_json::json!({"message": format!("HTTP {status}"), "code": (status == 500).then_some(-32603)})));
+            Exchange::of_tool(name, arguments, parse(call.result), error)
+        }
+    };
+    (exchange.call, exchange.conversation, exchange.is_feedback) =
+        (call.call.to_string(), call.conversation, is_feedback);
+    exchange.bytes = call.response_bytes.unwrap_or(0);
+    exchange
+}
