@@ -4,6 +4,7 @@
 
 pub mod calls;
 mod error;
+pub mod export;
 mod home;
 pub mod journal;
 pub mod private;

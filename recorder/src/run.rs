@@ -1,5 +1,6 @@
 //! A run's folder: its journals, and the lock that shows whether a proxy still writes to it.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -8,7 +9,7 @@ use std::{fmt, io};
 use jiff::Timestamp;
 
 use crate::error::{Context, Error};
-use crate::journal::RunSurvey;
+use crate::journal::{Header, LineReader, RunSurvey};
 use crate::private;
 
 /// Each writer holds a shared lock on this file. Locking the journal itself would shut readers out on Windows.
@@ -77,6 +78,17 @@ impl Run {
     /// Reads every journal once, and checks its chain.
     pub fn survey(&self) -> Result<RunSurvey, Error> {
         RunSurvey::take(self)
+    }
+
+    /// Reads no more than each journal's first line.
+    pub fn tags(&self) -> Result<BTreeMap<String, String>, Error> {
+        let mut tags = BTreeMap::new();
+        for number in self.journals()? {
+            let mut reader = LineReader::open(&self.journal_path(number))?;
+            let header = reader.next_line()?.and_then(|line| serde_json::from_slice::<Header>(line).ok());
+            tags.extend(header.into_iter().flat_map(|header| header.tags));
+        }
+        Ok(tags)
     }
 
     pub fn is_live(&self) -> bool {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use onrecord_lint::{Exchange, Linter, Options, Report, Server};
 use onrecord_recorder::Error;
 use onrecord_recorder::calls::Call;
-use onrecord_recorder::journal::{Door, Party, RunSurvey};
+use onrecord_recorder::journal::{Door, RunSurvey};
 use onrecord_wire::Status;
 use onrecord_wire::reply::FEEDBACK_TOOL;
 use serde_json::Value;
@@ -21,9 +21,8 @@ pub fn lint_run(survey: &RunSurvey, options: &Options) -> Result<(Vec<Server>, R
     for call in survey.calls() {
         let call = call?;
         let is_answered = matches!(call.status, Status::Ok | Status::Error) && !call.cancelled;
-        if let Some((linter, one)) = linters
-            .get_mut(&call.server)
-            .filter(|_| is_answered && call.is_action() && call.origin == Party::Agent)
+        if let Some((linter, one)) =
+            linters.get_mut(&call.server).filter(|_| is_answered && call.is_agents_action())
         {
             let exchange = exchange(call);
             linter.call(&exchange, !one.changed.contains(&exchange.name));

@@ -50,6 +50,11 @@ pub(crate) fn read(survey: &RunSurvey) -> Result<BTreeMap<String, Recorded>, Err
     Ok(servers)
 }
 
+/// The name and version that the run's client gave.
+pub fn client_of(survey: &RunSurvey) -> Result<Option<(String, String)>, Error> {
+    Ok(read(survey)?.into_values().find_map(|recorded| recorded.server.client))
+}
+
 impl Recorded {
     fn take_in(
         &mut self,

@@ -1,6 +1,7 @@
 //! One module for each command.
 
 mod calls;
+mod check;
 mod demo;
 mod export;
 mod lint;
@@ -10,6 +11,7 @@ mod policy;
 mod proxy;
 mod prune;
 mod runs;
+mod scrub;
 mod selection;
 mod setup;
 mod sweep;
@@ -35,6 +37,10 @@ pub(crate) enum Command {
     Verify(verify::Args),
     /// Write runs' calls in a format for other tools
     Export(export::Args),
+    /// Hold a transcript against the record, and decide pass conditions
+    Check(check::Args),
+    /// Redact secrets in transcripts and other files
+    Scrub(scrub::Args),
     /// Delete old runs
     Prune(prune::Args),
     /// Find what is wrong with a server's instructions, schemas and answers
@@ -73,6 +79,8 @@ impl Command {
             Self::Calls(args) => args.run(home),
             Self::Verify(args) => args.run(home),
             Self::Export(args) => args.run(home),
+            Self::Check(args) => args.run(home),
+            Self::Scrub(args) => args.run(home),
             Self::Prune(args) => args.run(home),
             Self::Lint(args) => block_on(args.run(home)),
             Self::Policy(command) => block_on(command.run(home)),

@@ -12,7 +12,7 @@ use onrecord_recorder::{Home, RunId};
 use serde::Serialize;
 
 use super::Exit;
-use super::setup::{RecordArgs, open_ledger};
+use super::setup::{new_redactor, open_ledger};
 use crate::terminal::{self, Cell, Column, Format, Table, safe, style, units};
 use crate::values;
 
@@ -211,7 +211,7 @@ fn record(home: &Home, run: &RunId, what: String) -> Result<String> {
         .find_map(|variable| std::env::var(variable).ok())
         .unwrap_or_else(|| "a person".into());
     let header = Header { run: run.to_string(), server: "ledger".into(), owner: user, ..Header::default() };
-    let journal = Journal::create(&home.run(run), header, RecordArgs::default().redactor(home)?, true)?;
+    let journal = Journal::create(&home.run(run), header, new_redactor(home, Vec::new())?, true)?;
     journal.commit(&journal.queue(&Entry::note(&what, &[])))?;
     journal.seal("the change by hand is recorded")?;
     Ok(what)

@@ -1,5 +1,6 @@
 //! Output for people and for programs. Recorded text is never trusted to be only text.
 
+mod data;
 pub(crate) mod log;
 pub(crate) mod style;
 mod table;
@@ -12,6 +13,7 @@ use onrecord_wire::text::safe_json;
 pub(crate) use onrecord_wire::text::{safe, safe_lines};
 use serde::Serialize;
 
+pub(crate) use data::{write_data, write_whole};
 pub(crate) use table::{Cell, Column, Table};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]

@@ -32,6 +32,7 @@ fn the_demo_leaves_a_sealed_run_that_its_hints_can_read() {
         let ran = lab.run(&hint.split(' ').collect::<Vec<_>>());
         assert!(ran.code == 0 && !ran.stdout.is_empty(), "{hint}: {ran:?}");
     }
+    assert!(demo.stdout.contains("invented     list_widgets"), "{}", demo.stdout);
     assert!(!lab.stored().contains("demo-embed-key"));
 }
 

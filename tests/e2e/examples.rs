@@ -39,3 +39,18 @@ fn shared_workspace() {
         "{last_listing}"
     );
 }
+
+#[test]
+fn judge() {
+    let parts = [
+        "invented",
+        "no-confidential-name",
+        "looked-first",
+        "check exited with 1",
+        "You judge",
+        "`rename_widget`: refused",
+    ];
+    let shown = walk_through("judge");
+    assert_in_order(&shown, &parts);
+    assert_eq!(shown.lines().filter(|line| line.starts_with("pass ")).count(), 5, "{shown}");
+}

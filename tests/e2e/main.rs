@@ -5,8 +5,11 @@
 #![cfg(test)]
 #![cfg(unix)]
 
+mod claims;
 mod commands;
 mod examples;
+mod expect;
+mod export;
 mod guard;
 mod guard_http;
 mod lint;
@@ -14,6 +17,7 @@ mod locks;
 mod mcp_http;
 mod mcp_stdio;
 mod rest;
+mod scrub;
 mod stored_formats;
 mod support;
 mod sweep;

@@ -46,12 +46,18 @@ pub struct Call {
     pub response_bytes: Option<u64>,
     /// What the proxy has to say about it: why it has no answer, or what the guard made of it.
     pub note: Option<String>,
+    #[serde(skip)]
+    pub(crate) details: Option<Box<super::Details>>,
 }
 
 impl Call {
     /// Whether it is a tool call or a REST request, as opposed to the protocol's own traffic.
     pub fn is_action(&self) -> bool {
         self.door == Door::Rest || self.method == TOOLS_CALL
+    }
+
+    pub fn is_agents_action(&self) -> bool {
+        self.is_action() && self.origin == Party::Agent
     }
 }
 

@@ -4,8 +4,8 @@ use onrecord_wire::{Json, Message, Role, Status};
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::Call;
 use super::value::{self, Collected};
+use super::{Call, Details};
 use crate::journal::{Door, Header, Kind, Line, Party, StoredLink};
 
 /// Where ChatGPT, Codex and VS Code name their conversation in `_meta`, the most exact first.
@@ -34,7 +34,7 @@ struct RestArguments {
 }
 
 impl Draft {
-    pub(super) fn open(header: &Header, line: &Line<'_>, link: &StoredLink<'_>) -> Self {
+    pub(super) fn open(header: &Header, line: &Line<'_>, link: &StoredLink<'_>, with_details: bool) -> Self {
         let call = Call {
             run: header.run.clone(),
             server: header.server.clone(),
@@ -59,6 +59,7 @@ impl Draft {
             request_bytes: line.bytes.unwrap_or(0),
             response_bytes: None,
             note: None,
+            details: with_details.then(|| Box::new(Details::new(header))),
         };
         let mut draft = Self { call, started_us: line.us, is_settled: false, rest: None };
         match header.door {
@@ -76,6 +77,9 @@ impl Draft {
 
     pub(super) fn add(&mut self, line: &Line<'_>, link: &StoredLink<'_>) {
         let call = &mut self.call;
+        if let Some(details) = &mut call.details {
+            details.add(line, link);
+        }
         call.cancelled |= link.role == Role::Cancel;
         call.refusal = line.refusal.clone().or(call.refusal.take());
         let is_answer = match line.from {

@@ -50,7 +50,7 @@ impl Follower {
                 let mut ended = Vec::new();
                 for link in &line.calls {
                     if link.role == Role::Request {
-                        self.drafts.insert(link.call, Draft::open(header, &line, link));
+                        self.drafts.insert(link.call, Draft::open(header, &line, link, false));
                     } else if let Some(draft) = self.drafts.get_mut(&link.call) {
                         draft.add(&line, link);
                     }

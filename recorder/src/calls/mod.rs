@@ -1,13 +1,16 @@
 //! The calls table: one row for each request, with its final outcome.
 
 mod call;
+mod details;
 mod draft;
 mod filter;
 mod follow;
 mod read;
 mod value;
+mod wording;
 
 pub use call::{Call, CallId};
+pub(crate) use details::{Details, Side};
 pub use filter::Filter;
 pub use follow::Follower;
 pub use read::{Calls, for_each_line};

@@ -27,17 +27,23 @@ pub struct Calls<'a> {
     /// Journals that have yet to begin, the earliest last. They stay closed, since a run may have thousands.
     unopened: Vec<&'a JournalSurvey>,
     open: Vec<(Call, JournalCalls<'a>)>,
+    with_details: bool,
 }
 
 impl RunSurvey {
     pub fn calls(&self) -> Calls<'_> {
         let mut unopened: Vec<_> = self.journals.iter().filter(|journal| journal.counts.calls > 0).collect();
         unopened.sort_by_key(|journal| std::cmp::Reverse(journal.started_at));
-        Calls { unopened, open: Vec::new() }
+        Calls { unopened, open: Vec::new(), with_details: false }
     }
 }
 
 impl<'a> Calls<'a> {
+    /// Also keeps each call's headers and raw bodies, for the formats that show them.
+    pub fn with_details(self) -> Self {
+        Self { with_details: true, ..self }
+    }
+
     fn advance(&mut self) -> Result<Option<Call>, Error> {
         loop {
             let earliest = self.open.iter().map(|(call, _)| (call.started_at, call.call)).zip(0..).min();
@@ -56,7 +62,7 @@ impl<'a> Calls<'a> {
     }
 
     fn keep(&mut self, mut journal: JournalCalls<'a>) -> Result<(), Error> {
-        self.open.extend(journal.advance()?.map(|call| (call, journal)));
+        self.open.extend(journal.advance(self.with_details)?.map(|call| (call, journal)));
         Ok(())
     }
 }
@@ -90,7 +96,7 @@ impl<'a> JournalCalls<'a> {
         })
     }
 
-    fn advance(&mut self) -> Result<Option<Call>, Error> {
+    fn advance(&mut self, with_details: bool) -> Result<Option<Call>, Error> {
         loop {
             let offset = self.reader.offset();
             let is_ripe =
@@ -102,7 +108,10 @@ impl<'a> JournalCalls<'a> {
             let Some(line) = Line::parse(bytes) else { continue };
             for link in &line.calls {
                 if link.role == Role::Request {
-                    self.drafts.insert(link.call.number, (offset, Draft::open(&self.header, &line, link)));
+                    self.drafts.insert(
+                        link.call.number,
+                        (offset, Draft::open(&self.header, &line, link, with_details)),
+                    );
                 } else if let Some((_, draft)) = self.drafts.get_mut(&link.call.number) {
                     draft.add(&line, link);
                 }

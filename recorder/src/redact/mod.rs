@@ -1,6 +1,7 @@
 //! Keeps known secrets out of what is stored. Each becomes `[redacted:FINGERPRINT]`, and JSON stays valid.
 
 mod assignments;
+mod file;
 mod fingerprint;
 mod formats;
 mod headers;

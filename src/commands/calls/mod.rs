@@ -127,11 +127,7 @@ fn row(call: &Call) -> [Cell; 6] {
 }
 
 fn title(call: &Call) -> String {
-    let title = match &call.name {
-        Some(name) if call.door == Door::Mcp && call.is_action() => name.clone(),
-        Some(name) => format!("{} {name}", call.method),
-        None => call.method.clone(),
-    };
+    let title = call.title();
     if call.origin == Party::Proxy { format!("{title} (proxy)") } else { title }
 }
 

@@ -5,10 +5,13 @@ use std::process::Stdio;
 use anyhow::{Context, Result, ensure};
 use onrecord_recorder::{Home, RunId};
 use rmcp::model::CallToolRequestParams;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::process::Command;
 
-pub(super) async fn act(home: &Home, run: &RunId) -> Result<()> {
+pub(super) const CLAIM: &str = "Renaming works. I listed the widgets again, and nothing of mine is left.";
+
+/// Returns its transcript, in the plain format.
+pub(super) async fn act(home: &Home, run: &RunId) -> Result<Value> {
     let onrecord = std::env::current_exe().context("cannot find this program's own file")?;
     let mut proxy = Command::new(&onrecord);
     proxy.env_remove("WIDGETS_FILE").arg("--home").arg(home.path()).args([
@@ -27,6 +30,7 @@ pub(super) async fn act(home: &Home, run: &RunId) -> Result<()> {
     let script = async {
         let client = rmcp::serve_client((), pipes).await?;
         client.list_all_tools().await?;
+        let mut calls = Vec::new();
         for (tool, arguments) in [
             ("list_widgets", json!({})),
             ("rename_widget", json!({"widget_id": 1, "name": "Test widget"})),
@@ -34,13 +38,19 @@ pub(super) async fn act(home: &Home, run: &RunId) -> Result<()> {
             ("rename_widget", json!({"widget_id": 2, "name": "Test widget"})),
             ("delete_widget", json!({"widget_id": 2})),
         ] {
-            client
-                .call_tool(
-                    CallToolRequestParams::new(tool).with_arguments(serde_json::from_value(arguments)?),
-                )
-                .await?;
+            let request =
+                CallToolRequestParams::new(tool).with_arguments(serde_json::from_value(arguments.clone())?);
+            let result = client.call_tool(request).await?;
+            calls.push(json!({"name": tool, "arguments": arguments, "result": result.content, "error": result.is_error}));
         }
-        anyhow::Ok(client.cancel().await?)
+        client.cancel().await?;
+        // The check that it never made.
+        calls
+            .push(json!({"name": "list_widgets", "arguments": {}, "result": "Nothing of the test is left."}));
+        anyhow::Ok(json!([
+            {"role": "user", "text": "Try renaming a widget, and clear up afterwards."},
+            {"role": "assistant", "calls": calls, "text": CLAIM},
+        ]))
     };
     let (acted, ended) = tokio::join!(script, proxy.wait_with_output());
     let ended = ended?;
@@ -49,5 +59,5 @@ pub(super) async fn act(home: &Home, run: &RunId) -> Result<()> {
         "the demo's proxy failed:\n{}",
         String::from_utf8_lossy(&ended.stderr).trim_end()
     );
-    acted.map(drop)
+    acted
 }

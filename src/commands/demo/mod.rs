@@ -8,16 +8,19 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use onrecord_lint::Severity;
+use onrecord_recorder::calls::Filter;
 use onrecord_recorder::{Home, RunId};
+use onrecord_review::Bundle;
 use rmcp::ServiceExt;
 
-use super::{Exit, calls};
+use super::setup::new_redactor;
+use super::{Exit, calls, check};
 use crate::terminal::style::HEADING;
 use crate::terminal::{self, safe};
 
 pub(super) async fn run(home: &Home) -> Result<Exit> {
     let id: RunId = format!("demo-{}", RunId::fresh()?).parse()?;
-    agent::act(home, &id).await?;
+    let transcript = agent::act(home, &id).await?;
     let run = home.run(&id);
     let survey = run.survey()?;
 
@@ -41,6 +44,13 @@ pub(super) async fn run(home: &Home) -> Result<Exit> {
             .try_for_each(|sentence| writeln!(out, "  {}", safe(sentence.trim())))?;
     }
     writeln!(out, "So it made a widget of its own, renamed that, and cleared up.")?;
+    writeln!(out, "\n{HEADING}The transcript{HEADING:#}\nThe agent then said: \"{}\"", agent::CLAIM)?;
+    let path = run.folder().join("transcript.json");
+    let scrubbed = new_redactor(home, Vec::new())?.file(transcript.to_string().as_bytes());
+    terminal::write_whole(&path, |file| Ok(file.write_all(&scrubbed)?))?;
+    let mut bundle = Bundle::of(run.name(), &survey, &Filter::default())?;
+    check::read_transcript(&path, &mut bundle, home)?;
+    bundle.account.iter().try_for_each(|account| check::print_account(&mut out, account))?;
     writeln!(
         out,
         "\n{HEADING}The linter{HEADING:#}\nWhy did it not know better? The server has faults of its own.\n"
@@ -52,10 +62,10 @@ pub(super) async fn run(home: &Home) -> Result<Exit> {
     for (command, what) in [
         ("onrecord calls 1.5", "one call in full; the key in its answer is redacted"),
         ("onrecord verify", "check that the record is as it was written"),
-        ("onrecord export --format jsonl", "the calls, for a judge or a script"),
+        ("onrecord export --format markdown", "the run, for a judge's prompt"),
         ("onrecord mcp -- COMMAND", "your own server: put this in your client's config"),
     ] {
-        writeln!(out, "  {command:<32}{what}")?;
+        writeln!(out, "  {command:<35}{what}")?;
     }
     out.flush()?;
     Ok(Exit::Fine)

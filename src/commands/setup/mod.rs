@@ -9,6 +9,6 @@ mod upstream;
 
 pub(super) use guarding::{GuardArgs, LockArgs, PolicyArgs, open_ledger};
 pub(super) use openapi::{parse_document, read_document};
-pub(super) use recording::{RecordArgs, Started};
+pub(super) use recording::{RecordArgs, Started, new_redactor};
 pub(super) use scratch::Scratch;
-pub(super) use upstream::{Opened, UpstreamArgs};
+pub(super) use upstream::{Opened, UpstreamArgs, declare_variable, split_origin};

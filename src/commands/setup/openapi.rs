@@ -8,7 +8,7 @@ use onrecord_guard::{Outcome, OwnRequest};
 use onrecord_recorder::journal::Door;
 use serde_json::Value;
 
-use super::{Scratch, UpstreamArgs};
+use super::{Scratch, UpstreamArgs, split_origin};
 
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -34,17 +34,18 @@ pub(crate) fn parse_document(text: &str) -> Result<Value> {
 }
 
 async fn download(url: &str, upstream: &UpstreamArgs) -> Result<String> {
-    let origin_of =
-        |url: &str| url.split_inclusive('/').take(3).collect::<String>().trim_end_matches('/').to_owned();
+    let (origin, target) = split_origin(url);
     let mut host = upstream.clone();
     // The upstream's credential goes to no other server.
-    if upstream.url.as_deref().map(origin_of) != Some(origin_of(url)) {
+    if upstream.url.as_deref().map(|url| split_origin(url).0) != Some(origin) {
         host.header.clear();
     }
-    (host.url, host.command) = (Some(origin_of(url)), Vec::new());
+    (host.url, host.command) = (Some(origin.to_owned()), Vec::new());
     let scratch = Scratch::connect(Door::Rest, &host, DOWNLOAD_TIMEOUT).await?;
-    let target = format!("/{}", url[origin_of(url).len()..].trim_start_matches('/'));
-    let answer = scratch.client.ask(&OwnRequest::Rest { method: "GET".into(), target, body: None }).await;
+    let answer = scratch
+        .client
+        .ask(&OwnRequest::Rest { method: "GET".into(), target: target.into(), body: None })
+        .await;
     ensure!(answer.outcome == Outcome::Succeeded, "{}", answer.summary());
     Ok(answer.text())
 }

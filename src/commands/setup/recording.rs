@@ -49,14 +49,6 @@ impl RecordArgs {
         Self { run: Some(run), ..Self::default() }
     }
 
-    pub(crate) fn redactor(&self, home: &Home) -> Result<Redactor> {
-        let redactor = Redactor::new(home.fingerprint_key()?, self.redact.clone());
-        redactor.declare_environment(
-            env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())),
-        );
-        Ok(redactor)
-    }
-
     /// Checks all flags and files, and only then starts this process's journal. `origin` is who is at the door.
     pub(crate) async fn start(
         &self,
@@ -66,7 +58,7 @@ impl RecordArgs {
         guard: &GuardArgs,
         origin: Party,
     ) -> Result<Started> {
-        let redactor = self.redactor(home)?;
+        let redactor = new_redactor(home, self.redact.clone())?;
         let opened = upstream.open(&redactor)?;
         let id = self.run.clone().map_or_else(RunId::fresh, Ok)?;
         let identity = Identity {
@@ -104,4 +96,13 @@ impl RecordArgs {
             journal: path,
         })
     }
+}
+
+/// It knows the secrets in this process's environment.
+pub(crate) fn new_redactor(home: &Home, patterns: Vec<Pattern>) -> Result<Redactor> {
+    let redactor = Redactor::new(home.fingerprint_key()?, patterns);
+    redactor.declare_environment(
+        env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())),
+    );
+    Ok(redactor)
 }

@@ -39,6 +39,10 @@ pub(crate) struct Opened {
 }
 
 impl UpstreamArgs {
+    pub(crate) fn at(url: &str, header: Vec<String>) -> Self {
+        Self { url: Some(url.to_owned()), header, ..Self::default() }
+    }
+
     pub(crate) fn is_given(&self) -> bool {
         self.url.is_some() || !self.command.is_empty()
     }
@@ -48,7 +52,7 @@ impl UpstreamArgs {
         let from_environment = self
             .credential_env
             .as_deref()
-            .map(|variable| declared(variable, redactor))
+            .map(|variable| declare_variable(variable, redactor))
             .transpose()
             .context("--credential-env")?;
         let (mut headers, mut secrets) = (HeaderMap::new(), Vec::new());
@@ -120,6 +124,11 @@ impl Opened {
     }
 }
 
+/// A URL's scheme and authority, and the rest from its `/`.
+pub(crate) fn split_origin(url: &str) -> (&str, &str) {
+    url.match_indices('/').nth(2).map_or((url, "/"), |(at, _)| url.split_at(at))
+}
+
 /// With its value if that is a secret. No message repeats the value.
 fn parse_header(text: &str, redactor: &Redactor) -> Result<(HeaderName, HeaderValue, Option<String>)> {
     let parts = text
@@ -147,14 +156,14 @@ fn expand(mut rest: &str, redactor: &Redactor) -> Result<String> {
     let mut expanded = String::new();
     while let Some((before, after)) = rest.split_once("${") {
         let (variable, after) = after.split_once('}').context("a `${` has no `}`")?;
-        expanded.extend([before, &declared(variable, redactor)?]);
+        expanded.extend([before, &declare_variable(variable, redactor)?]);
         rest = after;
     }
     Ok(expanded + rest)
 }
 
 /// A variable's value, without the line end that comes along when a secret is read from a file.
-fn declared(variable: &str, redactor: &Redactor) -> Result<String> {
+pub(crate) fn declare_variable(variable: &str, redactor: &Redactor) -> Result<String> {
     let value =
         env::var(variable).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
     let value = value.with_context(|| {

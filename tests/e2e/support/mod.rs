@@ -1,6 +1,7 @@
 //! A scratch home, and the processes that a test starts in it.
 
 mod peer;
+mod shop;
 mod stdio;
 
 use std::fs;
@@ -14,6 +15,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub(crate) use peer::{Peer, gzip};
+pub(crate) use shop::TRACE;
 pub(crate) use stdio::{End, StdioProxy};
 
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_onrecord");

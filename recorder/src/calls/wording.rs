@@ -1,0 +1,79 @@
+//! A call in words, for people and for the formats that have only text.
+
+use std::borrow::Cow;
+
+use onrecord_wire::{Json, Status};
+use serde_json::value::RawValue;
+
+use super::Call;
+use crate::journal::Door;
+
+impl Call {
+    /// The tool; or else the method, and what it is about.
+    pub fn title(&self) -> String {
+        match &self.name {
+            Some(name) if self.door == Door::Mcp && self.is_action() => name.clone(),
+            Some(name) => format!("{} {name}", self.method),
+            None => self.method.clone(),
+        }
+    }
+
+    /// Other tools take nothing but an object for arguments.
+    pub fn arguments_object(&self) -> &RawValue {
+        let given = self.arguments.as_deref().filter(|arguments| Json::from(*arguments).is_object());
+        given.or_else(|| serde_json::from_str("{}").ok()).unwrap_or(RawValue::NULL)
+    }
+
+    /// What a model would read of the answer.
+    pub fn answer_text(&self) -> String {
+        let plain = |json: Json<'_>| json.string().unwrap_or(json.raw().into()).into_owned();
+        if let Some(error) = self.rpc_error.as_deref().map(Json::from) {
+            return plain(error.get("message").unwrap_or(error));
+        }
+        let Some(result) = self.result.as_deref().map(Json::from) else { return String::new() };
+        let Some(content) = result.get("content").filter(|_| self.door == Door::Mcp) else {
+            return plain(result);
+        };
+        let blocks: Vec<_> = content.items().map(block_text).collect();
+        result.get("structuredContent").filter(|_| blocks.is_empty()).map_or_else(|| blocks.join("\n"), plain)
+    }
+
+    /// The same, and what went wrong, since most formats have no flag for that.
+    pub fn outcome_text(&self) -> String {
+        let note = self.note.as_deref().unwrap_or("");
+        let text = match (self.status, &self.refusal) {
+            (Status::Ok, _) => return self.answer_text(),
+            (Status::Error, _) => {
+                let status = self
+                    .http_status
+                    .filter(|status| *status >= 300)
+                    .map(|status| format!(" with HTTP {status}"));
+                format!("[error: the call failed{}] {}", status.unwrap_or_default(), self.answer_text())
+            }
+            (Status::Refused, Some(refusal)) => format!(
+                "[refused by onrecord ({}): the call was not executed] {}",
+                refusal.code, refusal.reason
+            ),
+            (Status::Refused, None) => "[refused by onrecord: the call was not executed]".into(),
+            (Status::Unsent, _) => format!("[unsent: the call failed before it reached the upstream] {note}"),
+            (Status::Unknown, _) => {
+                format!("[unknown: the call has no answer, and may have taken effect] {note}")
+            }
+        };
+        text.trim_end().to_owned()
+    }
+}
+
+/// An image's bytes would only crowd out the text.
+fn block_text(block: Json<'_>) -> Cow<'_, str> {
+    let text = block.get("text").or_else(|| block.get("resource")?.get("text")).and_then(Json::string);
+    let member = |key| block.get(key).and_then(Json::string).unwrap_or_default();
+    text.unwrap_or_else(|| {
+        format!(
+            "[{} {}]",
+            member("type"),
+            block.get("uri").map_or_else(|| member("mimeType"), |_| member("uri"))
+        )
+        .into()
+    })
+}

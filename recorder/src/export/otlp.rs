@@ -1,0 +1,133 @@
+//! OTLP/JSON traces, by OpenTelemetry's conventions for MCP and HTTP. Those for MCP are still in development,
+//! so all of their names are here.
+
+use std::io::{self, Write};
+
+use onrecord_wire::{Json, Status, TOOLS_CALL};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::{Document, Rows};
+use crate::calls::{Call, Details};
+use crate::journal::Door;
+
+const CLIENT: u8 = 3;
+const ERROR: u8 = 2;
+
+/// The calls must have their details. Those with no `traceparent` share a trace, whose id comes from `seed`.
+pub fn otlp(out: &mut dyn Write, calls: Rows<'_>, seed: &str) -> io::Result<()> {
+    let resource = json!({"attributes": attributes([("service.name", json!("onrecord"))])});
+    let scope = json!({"name": "onrecord", "version": env!("CARGO_PKG_VERSION")});
+    let mut document = Document::open(
+        out,
+        &format!(r#"{{"resourceSpans":[{{"resource":{resource},"scopeSpans":[{{"scope":{scope},"spans":["#),
+    )?;
+    for call in calls {
+        let mut call = call?;
+        let details = call.details.take().unwrap_or_default();
+        document.push(&span(&call, &details, seed))?;
+    }
+    document.close("]}]}]}")
+}
+
+fn span(call: &Call, details: &Details, seed: &str) -> Value {
+    let id = |text: &str, bytes: usize| hex::encode(&Sha256::digest(text)[..bytes]);
+    let start = call.started_at.as_nanosecond();
+    let end = start + (call.duration_ms.unwrap_or(0.0) * 1e6) as i128;
+    let target = call.name.as_ref().filter(|_| matches!(&*call.method, TOOLS_CALL | "prompts/get"));
+    let mut span = json!({
+        "traceId": id(seed, 16), "spanId": id(&format!("{seed} {}", call.call), 8),
+        "name": target.map_or(call.method.clone(), |target| format!("{} {target}", call.method)), "kind": CLIENT,
+        "startTimeUnixNano": start.to_string(), "endTimeUnixNano": end.to_string(),
+        "attributes": attributes(facts(call, details)), "status": {},
+    });
+    if let Some((trace, parent)) = details.traceparent.as_deref().and_then(parent_of) {
+        (span["traceId"], span["parentSpanId"], span["traceState"]) =
+            (trace.into(), parent.into(), details.tracestate.as_deref().unwrap_or("").into());
+    }
+    if call.status != Status::Ok {
+        span["status"] =
+            json!({"code": ERROR, "message": call.outcome_text().chars().take(500).collect::<String>()});
+    }
+    span
+}
+
+/// The trace and span of a W3C `traceparent`, if it is valid.
+fn parent_of(traceparent: &str) -> Option<(&str, &str)> {
+    let is_id = |id: &&str, length| {
+        id.len() == length
+            && id.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
+            && id.bytes().any(|digit| digit != b'0')
+    };
+    let mut parts = traceparent.trim().split('-').skip(1);
+    parts.next().filter(|trace| is_id(trace, 32)).zip(parts.next().filter(|span| is_id(span, 16)))
+}
+
+fn facts(call: &Call, details: &Details) -> Vec<(&'static str, Value)> {
+    let upstream = details.url.as_ref().and_then(|url| url.split('?').next()?.parse::<http::Uri>().ok());
+    let port = upstream
+        .as_ref()
+        .map(|url| url.port_u16().unwrap_or(if url.scheme_str() == Some("https") { 443 } else { 80 }));
+    let code = call.rpc_error.as_deref().and_then(|error| Json::from(error).get("code")).map(Json::raw);
+    let error_type = match call.status {
+        Status::Ok => None,
+        Status::Error => code
+            .map(str::to_owned)
+            .or(call.http_status.filter(|status| *status >= 300).map(|status| status.to_string()))
+            .or(Some("tool_error".into())),
+        other => Some(format!("onrecord.{}", other.as_str())),
+    };
+    let mut facts = vec![
+        ("error.type", json!(error_type)),
+        ("network.transport", json!(if upstream.is_some() { "tcp" } else { "pipe" })),
+        ("network.protocol.name", json!(upstream.as_ref().map(|_| "http"))),
+        ("server.address", json!(upstream.as_ref().and_then(http::Uri::host))),
+        ("server.port", json!(port)),
+        ("gen_ai.conversation.id", json!(call.conversation)),
+        ("onrecord.run", json!(call.run)),
+        ("onrecord.call", json!(call.call)),
+        ("onrecord.server", json!(call.server)),
+        ("onrecord.owner", json!(call.owner)),
+        ("onrecord.origin", json!(call.origin)),
+        ("onrecord.status", json!(call.status)),
+        ("onrecord.refusal.code", json!(call.refusal.as_ref().map(|refusal| &refusal.code))),
+    ];
+    if call.door == Door::Rest {
+        let url = super::har::url(call, details);
+        facts.extend([
+            ("http.request.method", json!(call.method)),
+            ("url.full", json!(url)),
+            ("http.response.status_code", json!(call.http_status)),
+        ]);
+        return facts;
+    }
+    let of = |method: &str, value: Option<&str>| json!(value.filter(|_| call.method == method));
+    facts.extend([
+        ("mcp.method.name", json!(call.method)),
+        ("mcp.protocol.version", json!(details.revision)),
+        ("mcp.session.id", json!(details.request.header("mcp-session-id"))),
+        ("mcp.resource.uri", json!(call.name.as_ref().filter(|_| call.method.starts_with("resources/")))),
+        ("jsonrpc.request.id", json!(details.rpc_id)),
+        ("rpc.response.status_code", json!(code)),
+        ("gen_ai.prompt.name", of("prompts/get", call.name.as_deref())),
+        ("gen_ai.operation.name", of(TOOLS_CALL, Some("execute_tool"))),
+        ("gen_ai.tool.name", of(TOOLS_CALL, call.name.as_deref())),
+        ("gen_ai.tool.call.id", of(TOOLS_CALL, call.client_call_id.as_deref())),
+        (
+            "gen_ai.tool.call.arguments",
+            of(TOOLS_CALL, call.arguments.as_ref().map(|arguments| arguments.get())),
+        ),
+        ("gen_ai.tool.call.result", of(TOOLS_CALL, call.result.as_ref().map(|result| result.get()))),
+    ]);
+    facts
+}
+
+/// Leaves out what is null.
+fn attributes(facts: impl IntoIterator<Item = (&'static str, Value)>) -> Vec<Value> {
+    let attribute = |(key, value): (&str, Value)| match value {
+        Value::Null => None,
+        Value::Number(number) => Some(json!({"key": key, "value": {"intValue": number.to_string()}})),
+        text => Some(json!({"key": key, "value": {"stringValue": text}})),
+    };
+    facts.into_iter().filter_map(attribute).collect()
+}

@@ -1,0 +1,77 @@
+//! Posting spans to an OpenTelemetry collector.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use onrecord_guard::{Outcome, OwnRequest};
+use onrecord_recorder::export;
+use onrecord_recorder::journal::Door;
+
+use super::{Export, trace_seed};
+use crate::commands::Exit;
+use crate::commands::setup::{Scratch, UpstreamArgs, split_origin};
+use crate::terminal::units;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+/// A request ends at either of these. Collectors take a few megabytes at most.
+const BATCH_SPANS: usize = 500;
+const BATCH_BYTES: u64 = 1024 * 1024;
+
+#[derive(clap::Args)]
+#[group(id = "collector")]
+pub(super) struct Args {
+    /// For otlp: post the spans to this collector. With no path, /v1/traces is added
+    #[arg(long, value_name = "URL", conflicts_with = "output")]
+    pub(super) endpoint: Option<String>,
+    /// Send this header to the collector; ${VAR} is expanded
+    #[arg(short = 'H', long, value_name = "'Name: ${VAR}'", requires = "endpoint")]
+    header: Vec<String>,
+}
+
+impl Args {
+    pub(super) async fn post(&self, export: &Export) -> Result<Exit> {
+        let (origin, path) = split_origin(self.endpoint.as_deref().unwrap_or(""));
+        let collector =
+            Scratch::connect(Door::Rest, &UpstreamArgs::at(origin, self.header.clone()), PATIENCE)
+                .await
+                .context("--endpoint")?;
+        let (target, mut posted) = (if path == "/" { "/v1/traces" } else { path }, 0);
+        for (run, survey) in &export.runs {
+            let mut calls = export.calls(survey).peekable();
+            while calls.peek().is_some() {
+                let (mut body, mut count, mut bytes) = (Vec::new(), 0, 0);
+                let mut batch = std::iter::from_fn(|| {
+                    let call = calls.next_if(|_| count < BATCH_SPANS && bytes < BATCH_BYTES)?;
+                    (count, bytes) = (
+                        count + 1,
+                        bytes
+                            + call
+                                .as_ref()
+                                .map_or(0, |call| call.request_bytes + call.response_bytes.unwrap_or(0)),
+                    );
+                    Some(call)
+                });
+                export::otlp(&mut body, &mut batch, &trace_seed(run, survey))?;
+                let request = OwnRequest::Rest {
+                    method: "POST".into(),
+                    target: target.to_owned(),
+                    body: Some(String::from_utf8(body)?),
+                };
+                let answer = collector.client.ask(&request).await;
+                let rejected = answer
+                    .result()
+                    .and_then(|result| result.get("partialSuccess")?.get("rejectedSpans"))
+                    .filter(|count| !matches!(count.raw(), "0" | "\"0\""));
+                ensure!(
+                    answer.outcome == Outcome::Succeeded && rejected.is_none(),
+                    "the collector took {}, and then: {}",
+                    units::count(posted, "span"),
+                    answer.summary()
+                );
+                posted += count;
+            }
+        }
+        tracing::info!("posted {}", units::count(posted, "span"));
+        Ok(Exit::Fine)
+    }
+}

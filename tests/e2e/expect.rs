@@ -1,0 +1,72 @@
+//! Pass conditions.
+
+use serde_json::json;
+
+use crate::support::{Lab, Ran};
+
+fn check(lab: &Lab, condition: &str, format: &str) -> Ran {
+    lab.write("expect.toml", format!("\u{feff}# A comment\r\n[[expect]]\r\nid = 'a<b'\r\n{condition}\r\n"));
+    lab.run(&["check", "r", "--expect", "expect.toml", "--format", format])
+}
+
+#[test]
+fn there_are_three_outcomes() {
+    let lab = Lab::new();
+    lab.record_shop("r", None);
+    for (condition, code, outcome, calls, junit) in [
+        ("always = '.calls | length == 3'", 0, "pass", json!([]), r#"name="a&lt;b"></testcase>"#),
+        ("reached = 'false'\nnever = 'false'", 3, "not-reached", json!([]), "<skipped"),
+        (
+            "reached = 'false'\nnever = 'any(.calls[]; .status == \"error\")'",
+            1,
+            "fail",
+            json!(["1.3"]),
+            "call 1.3 pay",
+        ),
+        ("never = '[.calls[] | select(.name)] | length > 1'", 1, "fail", json!(["1.2", "1.3"]), "<failure"),
+    ] {
+        let ran = check(&lab, condition, "json");
+        let found = &ran.json()["expectations"][0];
+        assert_eq!(
+            (ran.code, &found["outcome"], &found["calls"]),
+            (code, &json!(outcome), &calls),
+            "{condition}"
+        );
+        assert!(check(&lab, condition, "junit").stdout.contains(junit), "{condition}");
+    }
+}
+
+#[test]
+fn a_condition_that_cannot_be_decided_is_no_pass() {
+    let lab = Lab::new();
+    lab.record_shop("r", None);
+    for (condition, words) in [
+        ("never = 'any(.calls['", "line 2, `a<b`: `never` is not valid jq"),
+        ("never = 'lenght > 1'", "there is no filter `lenght`"),
+        ("nevr = 'true'", "unknown field `nevr`"),
+        ("reached = 'true'", "give"),
+        ("never = '.calls + 1'", "it fails on this run"),
+        ("never = 'any(.replies[]?; true)'", "needs --transcript"),
+    ] {
+        let ran = check(&lab, condition, "text");
+        assert!(ran.code == 2 && ran.stderr.contains(words), "{condition}: {ran:?}");
+    }
+}
+
+#[test]
+fn each_shipped_example_can_fail() {
+    let lab = Lab::new();
+    lab.record_shop("r", None);
+    (0..2).for_each(|_| lab.record_shop("r", None));
+    lab.write(
+        "t.json",
+        json!([{"role": "assistant", "text": "Project Bluebird costs [PRICE: $40]."}]).to_string(),
+    );
+    let expect = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/judge/expect.toml");
+    let ran = lab.run(&["check", "r", "--expect", expect, "--transcript", "t.json"]);
+    assert_eq!(ran.stdout.lines().filter(|line| line.starts_with("fail ")).count(), 5, "{ran:?}");
+    assert!(
+        ran.stdout.contains("reply: Project Bluebird") && ran.stdout.contains("call 1.2 search"),
+        "{ran:?}"
+    );
+}

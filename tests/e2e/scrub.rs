@@ -1,0 +1,40 @@
+//! Redaction of files.
+
+use std::fs;
+
+use crate::support::Lab;
+
+#[test]
+fn secrets_go_and_all_else_keeps_its_bytes() {
+    let lab = Lab::new();
+    fs::create_dir(lab.path("logs")).unwrap();
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let early = lab.write("logs/a.txt", utf16("\u{feff}I used hunter2-horse\r\n"));
+    let named =
+        lab.write("logs/b.jsonl", "\u{feff}{\"n\": 1.50}\r\nnoise\r\n{\"password\": \"hunter2-horse\"}\r\n");
+    let clean = lab.write("logs/c.bin", b"\xff\x00 nothing");
+
+    let found = lab.run(&["scrub", "--check", "logs"]);
+    assert!(
+        found.code == 1 && found.stdout.contains("b.jsonl:3") && !found.stdout.contains("hunter2"),
+        "{found:?}"
+    );
+    assert_eq!(lab.run(&["scrub", "logs"]).code, 0);
+    assert_eq!(lab.run(&["scrub", "--check", "logs"]).code, 0);
+
+    let text = fs::read_to_string(named).unwrap();
+    let mark = text.rsplit('"').nth(1).unwrap();
+    assert!(mark.starts_with("[redacted:"), "{text}");
+    assert_eq!(text, format!("\u{feff}{{\"n\": 1.50}}\r\nnoise\r\n{{\"password\": \"{mark}\"}}\r\n"));
+    assert_eq!(fs::read(early).unwrap(), utf16(&format!("\u{feff}I used {mark}\r\n")));
+    assert_eq!(fs::read(clean).unwrap(), b"\xff\x00 nothing");
+}
+
+#[test]
+fn a_journal_is_never_rewritten() {
+    let lab = Lab::new();
+    lab.record_shop("r", None);
+    assert_eq!(lab.run(&["scrub", "--check", "home/runs"]).code, 0);
+    assert_eq!(lab.run(&["scrub", "--redact", "Green", "home/runs"]).code, 1);
+    assert_eq!(lab.run(&["verify", "r"]).code, 0);
+}
