@@ -19,6 +19,17 @@ struct Cli {
     /// Where runs and other state are kept [default: the platform's data folder]
     #[arg(long, global = true, env = "ONRECORD_HOME", value_name = "DIR", help_heading = "Global options")]
     home: Option<PathBuf>,
+    /// How onrecord's own messages on stderr are written
+    #[arg(
+        long,
+        global = true,
+        env = "ONRECORD_LOG_FORMAT",
+        value_enum,
+        default_value_t,
+        value_name = "FORMAT",
+        help_heading = "Global options"
+    )]
+    log_format: terminal::Format,
     #[command(subcommand)]
     command: Command,
 }
@@ -28,7 +39,7 @@ fn main() {
         _ = error.print();
         process::exit(if error.use_stderr() { failure().code() } else { 0 })
     });
-    terminal::log::start();
+    terminal::log::start(cli.log_format);
     let outcome = Home::locate(cli.home).map_err(Into::into).and_then(|home| cli.command.run(&home));
     let exit = outcome.unwrap_or_else(|error| {
         if terminal::is_closed_pipe(&error) {
@@ -44,12 +55,16 @@ fn main() {
 /// This reads the raw arguments, because they may be what failed.
 fn failure() -> Exit {
     let ours: Vec<_> = std::env::args_os().skip(1).take_while(|argument| argument != "--").collect();
-    let command = if ours.first().is_some_and(|first| first == "--home") {
-        ours.get(2)
-    } else {
-        ours.iter().find(|argument| !argument.to_string_lossy().starts_with('-'))
+    let mut words = ours.iter().map(|argument| argument.to_string_lossy());
+    let command = loop {
+        match words.next() {
+            Some(flag) if matches!(&*flag, "--home" | "--log-format" | "--store") => _ = words.next(),
+            Some(flag) if flag.starts_with('-') => {}
+            command => break command,
+        }
     };
-    let listens = ours.iter().any(|argument| argument.to_string_lossy().starts_with("--listen"));
+    let listens = words.any(|word| word.starts_with("--listen"))
+        || std::env::var_os("ONRECORD_LISTEN").is_some_and(|address| !address.is_empty());
     if command.is_some_and(|command| command == "mcp") && !listens {
         Exit::ProxyFailed
     } else {

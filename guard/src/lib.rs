@@ -1,7 +1,7 @@
 //! The OwnershipGuard: an agent changes only what it created, and one agent at a time uses a credential.
 //!
 //! A call is read as an [`Action`]. A [`Policy`] turns that into a [`Plan`], or refuses it. The [`Ledger`] holds the
-//! plan against who owns what, and learns from the upstream's [`Answer`]. Only the ledger and the locks do I/O.
+//! plan against who owns what, and learns from the upstream's [`Answer`]. Only the ledger, locks and seats do I/O.
 //!
 //! This crate is a part of the `onrecord` binary, and has no stable interface of its own.
 
@@ -14,6 +14,7 @@ mod plan;
 mod policy;
 mod rate;
 mod resource;
+pub mod seats;
 pub mod sweep;
 mod template;
 mod verdict;

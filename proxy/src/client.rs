@@ -71,7 +71,7 @@ impl Client {
     pub fn rest(pipeline: Arc<Pipeline>, remote: Remote, patience: Duration) -> Self {
         Self(
             Inner::Rest(
-                Box::new(RestRelay::new(Arc::clone(&pipeline), remote, "localhost".into())),
+                Box::new(RestRelay::new(Arc::clone(&pipeline), remote, "http://localhost".into())),
                 patience,
             ),
             pipeline,

@@ -8,12 +8,14 @@ use std::path::PathBuf;
 pub enum Error {
     #[error("cannot start `{program}`: {cause}{}", path_hint(cause))]
     Spawn { program: String, cause: io::Error },
-    #[error("cannot listen on {address}: {cause}; choose another address for --listen")]
-    Listen { address: SocketAddr, cause: io::Error },
+    #[error("cannot listen on {address}: {cause}; choose another address for {flag}")]
+    Listen { flag: &'static str, address: SocketAddr, cause: io::Error },
     #[error("cannot use the upstream's URL: {0}")]
     BadUrl(String),
     #[error("cannot read certificates from {}: {cause}; --ca-cert takes a PEM file", path.display())]
     BadCertificates { path: PathBuf, cause: String },
+    #[error("cannot serve TLS with {}: {cause}; --tls-cert and --tls-key take PEM files that belong together", path.display())]
+    BadIdentity { path: PathBuf, cause: String },
     #[error("this system has no root certificates; install them, or pass --ca-cert FILE")]
     NoRoots,
     #[error("cannot set up {what}: {cause}")]

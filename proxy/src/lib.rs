@@ -5,8 +5,10 @@
 //!
 //! This crate is a part of the `onrecord` binary, and has no stable interface of its own.
 
+mod admin;
 mod client;
 mod error;
+mod hosted;
 mod http;
 mod mcp;
 mod os;
@@ -14,11 +16,12 @@ mod pipeline;
 mod rest;
 mod stdio;
 
-pub use self::http::{Listener, Remote, Reservation};
+pub use self::http::{ListenSettings, Listener, Remote, Reservation};
+pub use admin::Admin;
 pub use client::Client;
 pub use error::Error;
-pub use mcp::serve_mcp;
-pub use os::Signals;
+pub use mcp::McpRelay;
+pub use os::{Signals, flag_variables};
 pub use pipeline::{
     GuardSettings, Identity, LockSettings, Observer, Pipeline, Rules, Seen, credential_in_query,
 };

@@ -89,6 +89,10 @@ impl Home {
         }
     }
 
+    pub fn seats_file(&self) -> Result<PathBuf, Error> {
+        private::create_folder(&self.0).map(|()| self.0.join("seats.json"))
+    }
+
     pub fn locks_folder(&self) -> Result<PathBuf, Error> {
         let path = self.0.join("locks");
         private::create_folder(&path).map(|()| path)

@@ -12,14 +12,16 @@ mod proxy;
 mod prune;
 mod runs;
 mod scrub;
+mod seat;
 mod selection;
 mod setup;
 mod sweep;
 mod verify;
 
 use anyhow::{Context, Result};
-use clap::Subcommand;
+use clap::{CommandFactory, Subcommand};
 use onrecord_recorder::Home;
+use tokio::runtime::Builder;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -54,6 +56,10 @@ pub(crate) enum Command {
     Locks(locks::Args),
     /// Remove what an owner, run or tag left behind upstream
     Sweep(sweep::Args),
+    /// Add, list or remove the tokens that let agents in
+    Seat(seat::Args),
+    /// Print a script that completes onrecord's commands in a shell
+    Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     DemoServer,
 }
@@ -72,8 +78,8 @@ pub(crate) enum Exit {
 impl Command {
     pub(crate) fn run(self, home: &Home) -> Result<Exit> {
         match self {
-            Self::Mcp(args) => block_on(args.run(home)),
-            Self::Rest(args) => block_on(args.run(home)),
+            Self::Mcp(args) => on_threads(args.threads(), args.run(home)),
+            Self::Rest(args) => on_threads(args.threads(), args.run(home)),
             Self::Demo => block_on(demo::run(home)),
             Self::Runs(args) => args.run(home),
             Self::Calls(args) => args.run(home),
@@ -87,6 +93,8 @@ impl Command {
             Self::Owned(args) => args.run(home),
             Self::Locks(args) => args.run(home),
             Self::Sweep(args) => block_on(args.run(home)),
+            Self::Seat(args) => args.run(home),
+            Self::Completions { shell } => print_completions(shell),
             Self::DemoServer => block_on(demo::serve()),
         }
     }
@@ -105,9 +113,24 @@ impl Exit {
     }
 }
 
+fn print_completions(shell: clap_complete::Shell) -> Result<Exit> {
+    // The generator panics on a closed pipe, so it writes to memory.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut crate::Cli::command(), "onrecord", &mut script);
+    crate::terminal::write_data(|out| Ok(out.write_all(&script)?)).map(|()| Exit::Fine)
+}
+
 fn block_on(work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
+    on_threads(1, work)
+}
+
+/// 0 is one for each core.
+fn on_threads(threads: u16, work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    let mut builder = if threads == 1 { Builder::new_current_thread() } else { Builder::new_multi_thread() };
+    if threads > 1 {
+        builder.worker_threads(threads.into());
+    }
+    let runtime = builder.enable_all().build().context("cannot start")?;
     let outcome = runtime.block_on(work);
     // A thread that reads a terminal would keep an orderly shutdown waiting for a key.
     runtime.shutdown_background();

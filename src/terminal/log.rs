@@ -9,19 +9,21 @@ use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
 
-use super::{safe_lines, style};
+use super::{Format, safe_lines, style};
 
-pub(crate) fn start() {
+pub(crate) fn start(format: Format) {
     let fields = debug_fn(|writer, _, value| writer.write_str(&safe_lines(&format!("{value:?}"))));
-    let layer =
-        tracing_subscriber::fmt::layer().log_internal_errors(false).event_format(Plain).fmt_fields(fields);
+    let layer = tracing_subscriber::fmt::layer()
+        .log_internal_errors(false)
+        .event_format(Line(format))
+        .fmt_fields(fields);
     let ours = Targets::new().with_target("onrecord", Level::INFO);
     tracing_subscriber::registry().with(layer.with_writer(anstream::stderr)).with(ours).init();
 }
 
-struct Plain;
+struct Line(Format);
 
-impl<S, N> FormatEvent<S, N> for Plain
+impl<S, N> FormatEvent<S, N> for Line
 where
     S: Subscriber + for<'a> LookupSpan<'a>,
     N: for<'a> FormatFields<'a> + 'static,
@@ -32,6 +34,14 @@ where
         mut writer: Writer<'_>,
         event: &Event<'_>,
     ) -> fmt::Result {
+        if self.0 == Format::Json {
+            let mut message = String::new();
+            context.format_fields(Writer::new(&mut message), event)?;
+            let level = event.metadata().level().as_str().to_lowercase();
+            let line =
+                serde_json::json!({"time": jiff::Timestamp::now(), "level": level, "message": message});
+            return writeln!(writer, "{line}");
+        }
         let (style, label) = match *event.metadata().level() {
             Level::ERROR => (style::BAD, "error: "),
             Level::WARN => (style::DOUBTFUL, "warning: "),

@@ -5,6 +5,8 @@
 #![cfg(test)]
 #![cfg(unix)]
 
+mod bridge_to_http;
+mod bridge_to_stdio;
 mod claims;
 mod commands;
 mod examples;
@@ -13,11 +15,13 @@ mod export;
 mod guard;
 mod guard_http;
 mod lint;
+mod listener;
 mod locks;
 mod mcp_http;
 mod mcp_stdio;
 mod rest;
 mod scrub;
+mod seats;
 mod stored_formats;
 mod support;
 mod sweep;

@@ -81,3 +81,14 @@ fn the_default_workspace_keeps_its_id() {
     ];
     assert_eq!(lab.run(&sweep).json()["workspace"], "41705f875758");
 }
+
+#[test]
+fn seats_format_1_still_let_their_tokens_in() {
+    let lab = Lab::new();
+    fs::create_dir(lab.path("home")).unwrap();
+    fs::copy(format!("{SAMPLES}/seats-1.json"), lab.path("home/seats.json")).unwrap();
+    let (proxy, upstream) = lab.listen("rest", "", &["--seats"]);
+    let _agent = proxy.request(&format!("GET /s/onseat_{}/a", "0".repeat(48)), "");
+    assert_eq!(upstream.accept().read().start(), "GET /a");
+    assert_eq!(lab.column("r", "owner"), ["sample"]);
+}

@@ -2,7 +2,9 @@ use std::sync::Arc;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use tokio_rustls::rustls::crypto::aws_lc_rs;
-use tokio_rustls::rustls::{ServerConfig, ServerConnection, StreamOwned};
+use tokio_rustls::rustls::{
+    ClientConfig, ClientConnection, RootCertStore, ServerConfig, ServerConnection, StreamOwned,
+};
 
 use crate::support::{Lab, Listening, Peer, Upstream};
 
@@ -57,4 +59,44 @@ fn a_file_with_no_certificate_is_named() {
     lab.write("key.pem", "not a certificate");
     let ran = lab.run(&["rest", "--url", "https://127.0.0.1:1", "--listen", "0", "--ca-cert", "key.pem"]);
     assert!(ran.code == 2 && ran.stderr.contains("key.pem") && ran.stderr.contains("PEM"), "{ran:?}");
+}
+
+#[test]
+fn a_listener_speaks_https_and_links_back_to_itself_so() {
+    let lab = Lab::new();
+    let rcgen::CertifiedKey { cert, signing_key } =
+        rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
+    lab.write("cert.pem", cert.pem().replace('\n', "\r\n"));
+    lab.write("key.pem", signing_key.serialize_pem());
+    let (proxy, upstream) = lab.listen("rest", "", &["--tls-cert", "cert.pem", "--tls-key", "key.pem"]);
+    let mut roots = RootCertStore::empty();
+    roots.add(cert.der().clone()).unwrap();
+    let config = ClientConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()));
+    let config = config
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    let client = ClientConnection::new(Arc::new(config), "localhost".try_into().unwrap()).unwrap();
+    let mut agent =
+        Peer::over(StreamOwned::new(client, std::net::TcpStream::connect(proxy.address).unwrap()));
+    agent.request("POST /a", "");
+    let mut server = upstream.accept();
+    server.read();
+    server.respond(&format!("201 Created\nLocation: http://{}/a/1", upstream.address()), "");
+    assert_eq!(agent.read().header("location"), Some("https://localhost/a/1"));
+
+    lab.write("key.pem", KeyPair::generate().unwrap().serialize_pem());
+    let ran = lab.run(&[
+        "rest",
+        "--url",
+        "http://127.0.0.1:1",
+        "--listen",
+        "0",
+        "--tls-cert",
+        "cert.pem",
+        "--tls-key",
+        "key.pem",
+    ]);
+    assert!(ran.code == 2 && ran.stderr.contains("belong together"), "{ran:?}");
 }

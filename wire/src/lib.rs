@@ -19,5 +19,7 @@ pub use frame::{Capped, Frame, LineFramer, Oversize};
 pub use glob::glob_matches;
 pub use json::Json;
 pub use link::{Link, Role, Status};
-pub use message::{Message, Payload, REVISION_KEY, TOOLS_CALL, TOOLS_LIST, text_of};
+pub use message::{
+    Message, Payload, REVISION_KEY, SUBSCRIPTION_KEY, TOOLS_CALL, TOOLS_LIST, id_text, text_of,
+};
 pub use pairing::{Pairing, Route, Waiting};

@@ -7,6 +7,7 @@ use crate::json::Json;
 pub const TOOLS_CALL: &str = "tools/call";
 pub const TOOLS_LIST: &str = "tools/list";
 pub const REVISION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+pub const SUBSCRIPTION_KEY: &str = "io.modelcontextprotocol/subscriptionId";
 
 /// Bytes as a lenient peer decodes them: Node.js acts on a message even if it is not valid UTF-8.
 pub fn text_of(bytes: &[u8]) -> Cow<'_, str> {
@@ -36,6 +37,12 @@ impl<'a> Payload<'a> {
         self.json.is_some_and(Json::is_array)
     }
 
+    /// Each message, with the JSON that it was read from.
+    pub fn envelopes(&self) -> impl Iterator<Item = (Json<'a>, &Message<'a>)> {
+        let single = self.json.filter(|json| !json.is_array());
+        single.into_iter().chain(self.json.into_iter().flat_map(Json::items)).zip(&self.messages)
+    }
+
     /// Each message, with its place if it is in a batch.
     pub fn numbered(&self) -> impl Iterator<Item = (Option<usize>, &Message<'a>)> {
         let is_batch = self.is_batch();
@@ -57,8 +64,8 @@ pub struct Message<'a> {
     pub meta: Option<Json<'a>>,
     /// Whether it follows 2026-07-28 or later, where each request names its revision.
     pub is_modern: bool,
-    pub(crate) progress_token: Option<Json<'a>>,
-    pub(crate) subscription: Option<Json<'a>>,
+    pub progress_token: Option<Json<'a>>,
+    pub subscription: Option<Json<'a>>,
     pub task_id: Option<Json<'a>>,
     pub(crate) request_state: Option<Json<'a>>,
     pub(crate) has_input_responses: bool,
@@ -100,6 +107,13 @@ impl<'a> Message<'a> {
         self.meta.filter(|_| self.is_modern)?.get(REVISION_KEY)?.string()
     }
 
+    /// The id of the task that this answer hands out, in 2025-11-25's form or that of the later extension.
+    pub fn started_task(&self) -> Option<Json<'a>> {
+        let result = self.result?;
+        let is_task = result.get("resultType").and_then(Json::string).is_some_and(|kind| kind == "task");
+        result.get("task").or(is_task.then_some(result))?.get("taskId")
+    }
+
     fn read_params(&mut self) {
         let mut uri = None;
         for (key, value) in self.params.into_iter().flat_map(Json::members) {
@@ -124,11 +138,16 @@ impl<'a> Message<'a> {
             match &*key {
                 "progressToken" => self.progress_token = Some(value),
                 REVISION_KEY => self.is_modern = true,
-                "io.modelcontextprotocol/subscriptionId" => self.subscription = Some(value),
+                SUBSCRIPTION_KEY => self.subscription = Some(value),
                 _ => {}
             }
         }
     }
+}
+
+/// An id in one spelling, whichever its sender chose.
+pub fn id_text(id: Json<'_>) -> String {
+    id.string().map_or_else(|| id.raw().to_owned(), |text| crate::json::quote(&text))
 }
 
 /// Whether two ids or tokens are one value. A peer that decodes and encodes again may change the spelling.

@@ -81,11 +81,26 @@ pub enum Stop {
     Unsent(String),
     /// The upstream may have acted, and this cause kept its answer away.
     Unknown(String),
+    /// The proxy, in an HTTP server's place, turns the request away with this status and JSON-RPC error.
+    Invalid {
+        http_status: u16,
+        code: i32,
+        cause: String,
+    },
 }
 
 impl Stop {
     pub fn refused(code: RefusalCode, reason: String) -> Self {
         Self::Refused(Refusal::new(code, reason))
+    }
+
+    /// The 404 on which a client opens a new session.
+    pub fn no_such_session() -> Self {
+        Self::Invalid {
+            http_status: 404,
+            code: -32001,
+            cause: "the session is not known; initialize a new one".into(),
+        }
     }
 
     pub fn refusal(&self) -> Option<&Refusal> {
@@ -97,9 +112,10 @@ impl Stop {
 
     pub fn cause(&self) -> &str {
         match self {
-            Self::Refused(Refusal { reason: cause, .. }) | Self::Unsent(cause) | Self::Unknown(cause) => {
-                cause
-            }
+            Self::Refused(Refusal { reason: cause, .. })
+            | Self::Unsent(cause)
+            | Self::Unknown(cause)
+            | Self::Invalid { cause, .. } => cause,
         }
     }
 
@@ -111,13 +127,17 @@ impl Stop {
     pub fn status(&self) -> Status {
         match self {
             Self::Refused(_) => Status::Refused,
-            Self::Unsent(_) => Status::Unsent,
+            Self::Unsent(_) | Self::Invalid { .. } => Status::Unsent,
             Self::Unknown(_) => Status::Unknown,
         }
     }
 
     pub fn http_status(&self) -> u16 {
-        self.refusal().map_or(502, |refusal| refusal.code.http_status())
+        match self {
+            Self::Refused(refusal) => refusal.code.http_status(),
+            Self::Invalid { http_status, .. } => *http_status,
+            Self::Unsent(_) | Self::Unknown(_) => 502,
+        }
     }
 
     /// Some clients show a model nothing but this text, so it says everything.
@@ -129,6 +149,7 @@ impl Stop {
             Self::Unsent(cause) => {
                 format!("onrecord could not reach the upstream: {cause}. The call was not sent.")
             }
+            Self::Invalid { cause, .. } => format!("onrecord did not pass the request on: {cause}."),
             Self::Unknown(cause) => format!(
                 "onrecord sent the call, but {cause}. Its outcome is unknown: it may have taken effect, \
                  so check before repeating it."
@@ -156,6 +177,7 @@ impl Stop {
         let (code, data) = match self {
             Self::Refused(refusal) => (REFUSED, json!({"onrecord/refusal": {"code": refusal.code.as_str()}})),
             Self::Unsent(_) => (UNSENT, json!({"onrecord/status": "unsent"})),
+            Self::Invalid { code, .. } => (*code, json!({"onrecord/status": "unsent"})),
             Self::Unknown(_) => (UNKNOWN, json!({"onrecord/status": "unknown"})),
         };
         let error = json!({"code": code, "message": self.text(), "data": data});
@@ -166,7 +188,7 @@ impl Stop {
     pub fn problem(&self) -> String {
         let (title, code) = match self {
             Self::Refused(refusal) => ("Refused by onrecord", refusal.code.as_str()),
-            Self::Unsent(_) => ("The call was not sent", "unsent"),
+            Self::Unsent(_) | Self::Invalid { .. } => ("The call was not sent", "unsent"),
             Self::Unknown(_) => ("The call's outcome is unknown", "unknown"),
         };
         let kind = format!("urn:onrecord:{code}");

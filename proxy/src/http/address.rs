@@ -10,7 +10,7 @@ use crate::Error;
 pub(crate) struct Base(Url);
 
 impl Base {
-    pub(super) fn parse(text: &str) -> Result<Self, Error> {
+    pub(crate) fn parse(text: &str) -> Result<Self, Error> {
         let bad = |why: &str| Err(Error::BadUrl(why.to_owned()));
         // The messages leave the URL out, since it may hold a secret.
         match Url::parse(text) {

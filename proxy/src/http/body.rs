@@ -21,16 +21,18 @@ const OVERSIZE_TOTAL: Duration = Duration::from_secs(5);
 
 pub(crate) type Outgoing = Either<Full<Bytes>, UnsyncBoxBody<Bytes, io::Error>>;
 
+pub(crate) type Fault = Box<dyn std::error::Error + Send + Sync>;
+
 /// A body that broke off.
 pub(crate) struct Broken {
     pub(crate) start: Vec<u8>,
-    pub(crate) cause: hyper::Error,
+    pub(crate) cause: Fault,
 }
 
 /// A body that comes in.
-pub(crate) trait Source: Body<Data = Bytes, Error = hyper::Error> + Send + Unpin + 'static {}
+pub(crate) trait Source: Body<Data = Bytes, Error = Fault> + Send + Unpin + 'static {}
 
-impl<B: Body<Data = Bytes, Error = hyper::Error> + Send + Unpin + 'static> Source for B {}
+impl<B: Body<Data = Bytes, Error = Fault> + Send + Unpin + 'static> Source for B {}
 
 pub(crate) fn whole(bytes: impl Into<Bytes>) -> Outgoing {
     Either::Left(Full::new(bytes.into()))
@@ -54,7 +56,7 @@ pub(crate) fn respond_in_words(status: u16, words: &str) -> Response<Outgoing> {
 }
 
 /// The next bytes. Trailers are left behind, like the hop-by-hop header that announces them.
-pub(crate) async fn next_chunk(body: &mut impl Source) -> Result<Option<Bytes>, hyper::Error> {
+pub(crate) async fn next_chunk(body: &mut impl Source) -> Result<Option<Bytes>, Fault> {
     while let Some(frame) = body.frame().await {
         if let Some(chunk) = frame?.into_data().ok().filter(|chunk| !chunk.is_empty()) {
             return Ok(Some(chunk));

@@ -1,121 +1,152 @@
-//! Accepting agents over HTTP.
+//! Accepting agents over HTTP, and stopping in good order.
 
-use std::convert::Infallible;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use http::{Method, Request, Response};
-use hyper::body::Incoming;
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper_util::rt::TokioIo;
+use onrecord_guard::seats::Seats;
 use tokio::net::{TcpListener, TcpSocket};
+use tokio::sync::{Semaphore, watch};
+use tokio::time::{sleep, timeout};
+use tokio_rustls::TlsAcceptor;
 
-use super::body::{Outgoing, respond_in_words};
+use super::acceptor;
+use super::connection::{Handler, Service, Stage};
 use super::gate::Gate;
-use crate::{Error, Pipeline, Signals};
+use super::usher::Usher;
+use crate::{Error, Pipeline, Signals, os};
 
-/// What a listener hands its requests to.
-pub(crate) trait Handler: Send + Sync + 'static {
-    /// Whether header names keep their case, and may be many. That has a cost, and no MCP peer needs it.
-    const IS_FOR_ANY_API: bool;
+/// Connections past the limit that are told so. Any more are closed at once.
+const MAX_SURPLUS: usize = 64;
+const SURPLUS_TIME: Duration = Duration::from_secs(2);
 
-    fn handle(&self, request: Request<Incoming>) -> impl Future<Output = Response<Outgoing>> + Send;
-}
-
-pub struct Listener {
-    socket: TcpListener,
-    address: SocketAddr,
-    gate: Gate,
+pub struct ListenSettings {
+    pub address: SocketAddr,
+    /// The names of tunnels and reverse proxies.
+    pub allowed_hosts: Vec<String>,
+    pub seats: Option<Seats>,
+    /// The PEM files of a certificate chain and its key.
+    pub tls: Option<(PathBuf, PathBuf)>,
+    pub max_connections: u32,
+    pub request_timeout: Duration,
+    /// After a signal, how long calls in flight may take.
+    pub drain: Duration,
 }
 
 /// An address that is taken, and accepts nobody yet. Whoever waits for the port then finds the proxy ready.
 pub struct Reservation {
     socket: TcpSocket,
-    address: SocketAddr,
-    gate: Gate,
+    settings: ListenSettings,
+    tls: Option<TlsAcceptor>,
+}
+
+pub struct Listener {
+    socket: TcpListener,
+    settings: ListenSettings,
+    tls: Option<TlsAcceptor>,
 }
 
 impl Reservation {
-    pub fn new(address: SocketAddr, allowed_hosts: Vec<String>) -> Result<Self, Error> {
-        let bind = || {
+    pub fn new(mut settings: ListenSettings) -> Result<Self, Error> {
+        let tls = settings.tls.as_ref().map(|(chain, key)| acceptor::from_files(chain, key)).transpose()?;
+        let address = settings.address;
+        let mut bind = || {
             let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
             // On Windows this would let another process take the port over.
             socket.set_reuseaddr(cfg!(unix))?;
             socket.bind(address)?;
-            Ok(Self { address: socket.local_addr()?, socket, gate: Gate { allowed: allowed_hosts } })
+            settings.address = socket.local_addr()?;
+            Ok(socket)
         };
-        bind().map_err(|cause| Error::Listen { address, cause })
+        let socket = bind().map_err(|cause| Error::Listen { flag: "--listen", address, cause })?;
+        Ok(Self { socket, settings, tls })
     }
 
     pub fn listen(self) -> Result<Listener, Error> {
-        let Self { socket, address, gate } = self;
-        Ok(Listener {
-            socket: socket.listen(4096).map_err(|cause| Error::Listen { address, cause })?,
-            address,
-            gate,
-        })
+        let Self { socket, settings, tls } = self;
+        // Each connection may have another to the upstream.
+        os::allow_descriptors(u64::from(settings.max_connections) * 2 + 512);
+        let address = settings.address;
+        let socket =
+            socket.listen(4096).map_err(|cause| Error::Listen { flag: "--listen", address, cause })?;
+        Ok(Listener { socket, settings, tls })
     }
 }
 
 impl Listener {
     /// With the port that the system chose, where 0 was asked for.
-    pub fn address(&self) -> SocketAddr {
-        self.address
+    pub fn origin(&self) -> String {
+        format!("{}://{}", if self.tls.is_some() { "https" } else { "http" }, self.settings.address)
     }
 
-    /// Serves until a signal comes, and then seals the journal.
-    pub(crate) async fn serve<H: Handler>(self, handler: H, pipeline: &Pipeline, mut signals: Signals) {
-        let shared = Arc::new((self.gate, handler));
-        let mut builder = http1::Builder::new();
-        builder.auto_date_header(false).preserve_header_case(H::IS_FOR_ANY_API);
-        if H::IS_FOR_ANY_API {
-            builder.max_headers(super::MAX_REST_HEADERS);
-        }
-        let signal = loop {
-            let accepted = tokio::select! {
-                accepted = self.socket.accept() => accepted,
-                signal = signals.next() => break signal,
-            };
-            let stream = match accepted {
-                Ok((stream, _)) => stream,
-                Err(cause) => {
-                    tracing::warn!("cannot accept a connection: {cause}");
-                    // Out of descriptors, most likely, until some connection ends.
-                    tokio::time::sleep(Duration::from_millis(100)).await;
-                    continue;
-                }
-            };
-            _ = stream.set_nodelay(true);
-            let (shared, builder) = (Arc::clone(&shared), builder.clone());
-            tokio::spawn(async move {
-                let (gate, handler) = &*shared;
-                let service = service_fn(|request| answer(gate, handler, request));
-                // A connection that fails has ended its own calls, which say so in the journal.
-                _ = builder.serve_connection(TokioIo::new(stream), service).await;
-            });
+    /// Serves until a signal comes, lets the calls in flight end, and then seals the journal.
+    pub(crate) async fn serve<H: Handler>(self, handler: Arc<H>, pipeline: &Pipeline, mut signals: Signals) {
+        let Self { socket, settings, tls } = self;
+        let (stage, stage_seen) = watch::channel(Stage::Serving);
+        let service = Arc::new(Service {
+            handler,
+            gate: Gate { allowed: settings.allowed_hosts },
+            usher: settings.seats.map(Usher::start),
+            tls,
+            request_timeout: settings.request_timeout,
+            stage: stage_seen,
+            metrics: pipeline.metrics().cloned(),
+        });
+        let places = Arc::new(Semaphore::new(settings.max_connections as usize));
+        let signal = tokio::select! {
+            signal = signals.next() => signal,
+            never = accept(socket, &service, &places) => match never {},
         };
+
+        pipeline.metrics().inspect(|metrics| metrics.is_stopping.store(true, Relaxed));
+        stage.send_replace(Stage::Draining);
+        let drained = async {
+            while pipeline.is_any_answer_due() {
+                sleep(Duration::from_millis(10)).await;
+            }
+            stage.send_replace(Stage::Closing);
+            _ = places.acquire_many(settings.max_connections).await;
+        };
+        let notice = async {
+            sleep(Duration::from_millis(500)).await;
+            tracing::info!(
+                "waiting up to {:?} for the calls in flight; signal again to stop at once",
+                settings.drain
+            );
+            std::future::pending().await
+        };
+        tokio::select! {
+            _ = timeout(settings.drain, drained) => {}
+            _ = signals.next() => {}
+            () = notice => {}
+        }
         pipeline.seal(&format!("the proxy was stopped by {}", signal.name()));
     }
 }
 
-async fn answer(
-    gate: &Gate,
-    handler: &impl Handler,
-    request: Request<Incoming>,
-) -> Result<Response<Outgoing>, Infallible> {
-    if let Err(header) = gate.check(&request) {
-        let words = format!(
-            "this request's {header} is foreign; to let that name in, start the proxy with --allow-host NAME"
-        );
-        return Ok(respond_in_words(403, &words));
+async fn accept<H: Handler>(
+    socket: TcpListener,
+    service: &Arc<Service<H>>,
+    places: &Arc<Semaphore>,
+) -> std::convert::Infallible {
+    let spare_places = Arc::new(Semaphore::new(MAX_SURPLUS));
+    loop {
+        let stream = match socket.accept().await {
+            Ok((stream, _)) => stream,
+            Err(cause) => {
+                tracing::warn!("cannot accept a connection: {cause}");
+                // Out of descriptors, most likely, until some connection ends.
+                sleep(Duration::from_millis(100)).await;
+                continue;
+            }
+        };
+        let service = Arc::clone(service);
+        if let Ok(place) = Arc::clone(places).try_acquire_owned() {
+            tokio::spawn(async move { (service.serve(stream, false).await, place) });
+        } else if let Ok(place) = Arc::clone(&spare_places).try_acquire_owned() {
+            tokio::spawn(async move { (timeout(SURPLUS_TIME, service.serve(stream, true)).await, place) });
+        }
     }
-    if request.method() == Method::CONNECT || !request.uri().path().starts_with('/') {
-        return Ok(respond_in_words(
-            400,
-            "this is a reverse proxy: use its address as the server's, not as HTTP_PROXY",
-        ));
-    }
-    Ok(handler.handle(request).await)
 }

@@ -1,20 +1,26 @@
 //! HTTP plumbing that both doors share.
 
+mod acceptor;
 mod address;
 pub(crate) mod body;
 mod client;
+mod connection;
 pub(crate) mod decode;
 mod gate;
 pub(crate) mod headers;
 mod listener;
+mod pace;
 mod remote;
 mod tls;
+mod usher;
 
 pub(crate) use address::Base;
 pub(crate) use client::Leased;
-pub(crate) use listener::Handler;
-pub use listener::{Listener, Reservation};
+pub(crate) use connection::Handler;
+pub use listener::{ListenSettings, Listener, Reservation};
+pub(crate) use pace::{Paced, respond_to_broken};
 pub use remote::Remote;
+pub(crate) use usher::Seated;
 
 const MAX_REST_HEADERS: usize = 500;
 

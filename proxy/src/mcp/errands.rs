@@ -21,6 +21,7 @@ impl Courier for HttpCourier<'_> {
     async fn send(&self, request: String) -> Result<(), String> {
         let (mut head, ()) = Request::new(()).into_parts();
         (head.method, head.uri) = (http::Method::POST, self.like.uri.clone());
+        head.extensions = self.like.extensions.clone();
         let is_kept = |name: &str| {
             !(matches!(name, "content-length" | "content-encoding" | "mcp-method" | "mcp-name")
                 || name.starts_with("mcp-param-"))
@@ -51,7 +52,7 @@ impl McpRelay {
         body: Bytes,
     ) -> Result<Response<Outgoing>, String> {
         let destination = self.paths.resolve(&head.uri).ok_or("the session has ended")?;
-        let mut exchange = Exchange::new(Arc::clone(&self.pipeline), &head.headers, destination.endpoint);
+        let mut exchange = Exchange::new(Arc::clone(&self.pipeline), &head, destination.endpoint);
         exchange.course.is_errand = true;
         match self.admit(&mut exchange, &head, &Ok(body.clone())).await {
             Ok(Admission::Permitted(permit)) => {

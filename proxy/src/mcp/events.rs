@@ -11,16 +11,17 @@ use onrecord_wire::sse::{Event, Framer, message_event};
 use onrecord_wire::{Frame, text_of};
 use tokio::sync::mpsc;
 
+use super::Answer;
 use super::exchange::Exchange;
 use super::paths::Paths;
 use crate::http::body::{self, Outgoing};
 use crate::http::decode::{Decoder, Encoding};
-use crate::http::{Leased, explain};
+use crate::http::explain;
 use crate::pipeline::{Readable, Sighting};
 
 pub(super) struct EventRelay {
     exchange: Exchange,
-    upstream: Leased,
+    upstream: Answer,
     decoder: Option<Decoder>,
     framer: Framer,
     unread: Bytes,
@@ -41,7 +42,7 @@ enum State {
 impl EventRelay {
     pub(super) fn new(
         exchange: Exchange,
-        upstream: Leased,
+        upstream: Answer,
         encoding: Option<Encoding>,
         paths: Arc<Paths>,
         asked: Uri,
@@ -102,7 +103,7 @@ impl EventRelay {
                 }
             },
             (Ok(None), _) => return self.end(None).await,
-            (Err(error), _) => return self.end(Some(explain(&error))).await,
+            (Err(error), _) => return self.end(Some(explain(&*error))).await,
         }
         Bytes::new()
     }
@@ -143,13 +144,14 @@ impl EventRelay {
         self.replies = Some(replies);
         self.exchange.course.route.session = Some(Arc::clone(&session));
         self.exchange.course.route.exchange = 0;
+        self.exchange.pipeline.give_session(&self.exchange.course, &session);
         let is_data = |line: &&str| line.starts_with("data");
         let other_fields: String = event
             .lines()
             .filter(|line| !line.is_empty() && !is_data(line))
             .flat_map(|line| [line, "\n"])
             .collect();
-        format!("{other_fields}data: {session}\n\n").into()
+        format!("{other_fields}data: {}{session}\n\n", self.exchange.mount()).into()
     }
 
     /// Ends the 2024 session of this stream, if it has one. Returns the replies for its unanswered requests.

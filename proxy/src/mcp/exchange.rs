@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use http::{HeaderMap, HeaderName, Response};
+use http::{HeaderName, Response, request};
 use onrecord_wire::Route;
 use onrecord_wire::reply::Stop;
 
@@ -10,7 +10,7 @@ use super::paths::Endpoint;
 use super::respond_in_json;
 use crate::Pipeline;
 use crate::http::body::{Outgoing, respond};
-use crate::http::headers;
+use crate::http::{Seated, headers};
 use crate::pipeline::{Course, Stopped, Withheld};
 
 pub(crate) const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
@@ -24,12 +24,14 @@ pub(super) struct Exchange {
     pub(super) last_event_id: Option<String>,
     /// In the 2024 transport, the stream on which this request's answer is expected.
     endpoint: Option<Endpoint>,
+    mount: Option<String>,
     has_ended: bool,
 }
 
 impl Exchange {
-    pub(super) fn new(pipeline: Arc<Pipeline>, headers: &HeaderMap, endpoint: Option<Endpoint>) -> Self {
-        let number = pipeline.new_exchange();
+    pub(super) fn new(pipeline: Arc<Pipeline>, head: &request::Parts, endpoint: Option<Endpoint>) -> Self {
+        let (number, headers, seated) =
+            (pipeline.new_exchange(), &head.headers, head.extensions.get::<Seated>());
         let session = match &endpoint {
             Some(endpoint) => Some(Arc::clone(&endpoint.session)),
             None => headers::text(headers, &SESSION_ID).map(Arc::from),
@@ -39,7 +41,15 @@ impl Exchange {
         route.exchange =
             last_event_id.and_then(|id| pipeline.exchange_to_resume(&route, id)).unwrap_or(number);
         let last_event_id = last_event_id.map(str::to_owned);
-        Self { pipeline, course: Course::new(route, Some(number)), last_event_id, endpoint, has_ended: false }
+        let mut course = Course::new(route, Some(number));
+        course.owner = seated.map(|seated| Arc::clone(&seated.owner));
+        let mount = seated.and_then(|seated| seated.mount.clone());
+        Self { pipeline, course, last_event_id, endpoint, mount, has_ended: false }
+    }
+
+    /// What the agent puts before each of the proxy's paths.
+    pub(super) fn mount(&self) -> &str {
+        self.mount.as_deref().unwrap_or("")
     }
 
     /// The upstream's whole response has been recorded.
@@ -76,7 +86,9 @@ impl Exchange {
 
     pub(super) async fn answer_with(mut self, stopped: Stopped) -> Response<Outgoing> {
         self.has_ended = true;
-        match self.endpoint.as_ref().filter(|_| stopped.answers_a_request && !self.course.is_errand) {
+        // A request for another seat's session has been taken out of that session.
+        let is_in_session = self.course.route.session.is_some() && !self.course.is_errand;
+        match self.endpoint.as_ref().filter(|_| stopped.answers_a_request && is_in_session) {
             None => respond_in_json(stopped.http_status, stopped.reply),
             Some(endpoint) => match endpoint.replies.send(stopped.reply).await {
                 Ok(()) => respond(202, "text/plain", "Accepted"),

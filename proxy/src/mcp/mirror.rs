@@ -24,6 +24,34 @@ pub(crate) fn add_headers(headers: &mut HeaderMap, message: &Message<'_>, listin
     }
 }
 
+/// The first header that a modern request should have, and lacks or has with another value.
+pub(crate) fn first_mismatch(
+    given: &HeaderMap,
+    request: &Message<'_>,
+    listing: Option<&Listing>,
+) -> Option<HeaderName> {
+    let mut wanted = HeaderMap::new();
+    add_headers(&mut wanted, request, listing);
+    let agrees = |name: &HeaderName| {
+        let Some((given, wanted)) = given.get(name).and_then(decode).zip(wanted.get(name).and_then(decode))
+        else {
+            return false;
+        };
+        let number =
+            |text: &str| text.parse::<f64>().ok().filter(|_| name.as_str().starts_with("mcp-param-"));
+        given == wanted || number(&given).is_some_and(|given| Some(given) == number(&wanted))
+    };
+    wanted.keys().find(|name| !agrees(name)).cloned()
+}
+
+fn decode(value: &HeaderValue) -> Option<String> {
+    let text = value.to_str().ok()?;
+    match text.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")) {
+        Some(wrapped) => String::from_utf8(STANDARD.decode(wrapped).ok()?).ok(),
+        None => Some(text.to_owned()),
+    }
+}
+
 fn add_parameters(headers: &mut HeaderMap, schema: &Value, value: Json<'_>) {
     for (key, property) in schema["properties"].as_object().into_iter().flatten() {
         match (value.get(key), property["x-mcp-header"].as_str()) {

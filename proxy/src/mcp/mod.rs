@@ -1,4 +1,4 @@
-//! MCP toward an HTTP upstream: Streamable HTTP, and the HTTP+SSE transport of 2024.
+//! MCP over HTTP: Streamable HTTP, and the HTTP+SSE transport of 2024.
 
 mod errands;
 mod events;
@@ -11,16 +11,17 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
 use http::{HeaderMap, Request, Response, Uri, request};
-use hyper::body::Incoming;
+use http_body_util::Either;
 use onrecord_recorder::journal::Kind;
 use onrecord_wire::reply::Stop;
 use onrecord_wire::{Frame, Oversize};
 
+use crate::hosted::{self, Host};
 use crate::http::body::{self, Outgoing, respond, respond_in_words};
 use crate::http::decode::{self, Encoding};
-use crate::http::{Handler, explain, headers};
+use crate::http::{Base, Handler, Leased, Paced, explain, headers, respond_to_broken};
 use crate::pipeline::{Admission, Permit, Readable, Sighting, Stopped, http_request, http_response};
-use crate::{Listener, Pipeline, Remote, Signals};
+use crate::{Error, Listener, Pipeline, Remote, Signals, Upstream};
 pub(crate) use errands::HttpCourier;
 use events::EventRelay;
 use exchange::Exchange;
@@ -30,41 +31,72 @@ use paths::{Destination, Paths};
 /// A whole body, or the outline of one that is over the limit.
 pub(crate) type Message = Result<Bytes, Oversize>;
 
-/// Serves until a signal comes, and then seals the journal.
-pub async fn serve_mcp(pipeline: Arc<Pipeline>, signals: Signals, listener: Listener, remote: Remote) {
-    listener.serve(McpRelay::new(Arc::clone(&pipeline), remote), &pipeline, signals).await;
+/// The body of an upstream's response.
+type Answer = Either<Leased, Outgoing>;
+
+/// An MCP server for HTTP agents, ready to be served.
+pub struct McpRelay {
+    pipeline: Arc<Pipeline>,
+    target: Target,
+    paths: Arc<Paths>,
 }
 
-pub(crate) struct McpRelay {
-    pipeline: Arc<Pipeline>,
-    remote: Remote,
-    paths: Arc<Paths>,
+enum Target {
+    Remote(Box<Remote>),
+    Hosted(Box<Host>),
 }
 
 impl Handler for McpRelay {
     const IS_FOR_ANY_API: bool = false;
 
-    async fn handle(&self, request: Request<Incoming>) -> Response<Outgoing> {
+    async fn handle(&self, request: Request<Paced>) -> Response<Outgoing> {
         let (head, body) = request.into_parts();
         match body::read_message(body, self.pipeline.max_message()).await {
             Ok(message) => self.carry(head, message).await,
-            Err(_) => {
-                respond_in_words(400, "the request's body broke off, and nothing was sent to the upstream")
-            }
+            Err(broken) => respond_to_broken(&broken),
         }
     }
 }
 
 impl McpRelay {
-    pub(crate) fn new(pipeline: Arc<Pipeline>, remote: Remote) -> Self {
-        Self { paths: Arc::new(Paths::new(remote.base().clone())), pipeline, remote }
+    /// A stdio upstream runs as up to `max_children` processes, and the first starts now.
+    pub async fn start(
+        pipeline: Arc<Pipeline>,
+        upstream: Upstream,
+        max_children: usize,
+    ) -> Result<Self, Error> {
+        let command = match upstream {
+            Upstream::Remote(remote) => return Ok(Self::to_remote(pipeline, *remote)),
+            Upstream::Command(command) => command,
+        };
+        let host = Host::start(Arc::clone(&pipeline), command, max_children).await;
+        let host = host.inspect_err(|error| pipeline.seal(&error.to_string()))?;
+        let paths = Arc::new(Paths::new(Base::parse(hosted::URL)?));
+        Ok(Self { pipeline, target: Target::Hosted(Box::new(host)), paths })
+    }
+
+    /// Serves until a signal comes, and then seals the journal.
+    pub async fn serve(self, listener: Listener, signals: Signals) {
+        let relay = Arc::new(self);
+        listener.serve(Arc::clone(&relay), &relay.pipeline, signals).await;
+        if let Target::Hosted(host) = &relay.target {
+            host.close().await;
+        }
+    }
+
+    pub(crate) fn to_remote(pipeline: Arc<Pipeline>, remote: Remote) -> Self {
+        Self {
+            paths: Arc::new(Paths::new(remote.base().clone())),
+            pipeline,
+            target: Target::Remote(Box::new(remote)),
+        }
     }
 
     pub(crate) async fn carry(&self, head: request::Parts, message: Message) -> Response<Outgoing> {
         let Some(Destination { target, endpoint }) = self.paths.resolve(&head.uri) else {
             return respond_in_words(404, "the MCP server is at /mcp");
         };
-        let mut exchange = Exchange::new(Arc::clone(&self.pipeline), &head.headers, endpoint);
+        let mut exchange = Exchange::new(Arc::clone(&self.pipeline), &head, endpoint);
         let admitted = match self.admit(&mut exchange, &head, &message).await {
             Ok(Admission::Permitted(permit)) => Ok(permit),
             Ok(Admission::Pending(review)) => {
@@ -107,11 +139,20 @@ impl McpRelay {
         body: Bytes,
     ) -> Response<Outgoing> {
         headers::ask_for_identity(&mut head.headers);
-        let (mut head, body) =
-            match self.remote.forward(permit, head, target.clone(), body::whole(body)).await {
-                Ok(response) => response.into_parts(),
-                Err(stop) => return exchange.stop(&stop).await,
-            };
+        let response: Result<Response<Answer>, Stop> = match &self.target {
+            Target::Remote(remote) => {
+                let response = remote.forward(permit, head, target.clone(), body::whole(body)).await;
+                response.map(|response| response.map(Either::Left))
+            }
+            Target::Hosted(host) => {
+                let response = Box::pin(host.forward(permit, &exchange.course, &head, &target, body)).await;
+                response.map(|response| response.map(Either::Right))
+            }
+        };
+        let (mut head, body) = match response {
+            Ok(response) => response.into_parts(),
+            Err(stop) => return exchange.stop(&stop).await,
+        };
         let (message, events) = if headers::is_event_stream(&head.headers) && head.status.is_success() {
             (Ok(Bytes::new()), Some(body))
         } else {
@@ -126,7 +167,7 @@ impl McpRelay {
                         )
                         .await;
                     return exchange
-                        .stop(&Stop::Unknown(format!("its answer broke off ({})", explain(&broken.cause))))
+                        .stop(&Stop::Unknown(format!("its answer broke off ({})", explain(&*broken.cause))))
                         .await;
                 }
             }
@@ -138,7 +179,7 @@ impl McpRelay {
         }
         headers::strip_hop_by_hop(&mut head.headers);
         head.version = http::Version::HTTP_11;
-        self.paths.rewrite_redirect(&target, &mut head.headers);
+        self.paths.rewrite_redirect(&target, exchange.mount(), &mut head.headers);
         let Some(events) = events else {
             exchange.end();
             return Response::from_parts(head, body::whole(message.unwrap_or_default()));

@@ -67,7 +67,7 @@ impl Paths {
     }
 
     /// Makes a redirect within the upstream lead back through the proxy.
-    pub(super) fn rewrite_redirect(&self, asked: &Uri, headers: &mut HeaderMap) {
+    pub(super) fn rewrite_redirect(&self, asked: &Uri, mount: &str, headers: &mut HeaderMap) {
         let Some(url) = headers::text(headers, &LOCATION).and_then(|location| self.join(asked, location))
         else {
             return;
@@ -82,7 +82,7 @@ impl Paths {
         redirects.retain(|known| known != url.path());
         redirects.truncate(MAX_REDIRECTS_KEPT - 1);
         redirects.push_front(url.path().to_owned());
-        if let Ok(alias) = alias(&url).try_into() {
+        if let Ok(alias) = format!("{mount}{}", alias(&url)).try_into() {
             headers.insert(LOCATION, alias);
         }
     }

@@ -11,14 +11,22 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 #[cfg(unix)]
 pub use unix::Signals;
 #[cfg(unix)]
-pub(crate) use unix::{ProcessGroup, Signal, standard_streams};
+pub(crate) use unix::{ProcessGroup, Signal, allow_descriptors, standard_streams};
 #[cfg(windows)]
 pub use windows::Signals;
 #[cfg(windows)]
-pub(crate) use windows::{ProcessGroup, Signal, standard_streams};
+pub(crate) use windows::{ProcessGroup, Signal, allow_descriptors, standard_streams};
 
 pub(crate) type Input = Box<dyn AsyncRead + Send + Unpin>;
 pub(crate) type Output = Box<dyn AsyncWrite + Send + Unpin>;
+
+/// The variables in this environment that stand for flags. They are meant for this process, and may hold secrets.
+pub fn flag_variables() -> impl Iterator<Item = std::ffi::OsString> {
+    let is_flag = |name: &str| {
+        name.strip_prefix("ONRECORD_").is_some_and(|rest| !matches!(rest, "HOME" | "RUN" | "TURN" | "PREFIX"))
+    };
+    std::env::vars_os().map(|(name, _)| name).filter(move |name| name.to_str().is_some_and(is_flag))
+}
 
 /// The proxy's ends of a child's standard streams.
 pub(crate) struct Pipes {

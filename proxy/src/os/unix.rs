@@ -75,6 +75,7 @@ impl ProcessGroup {
 
         let mut command = Command::new(program);
         command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        super::flag_variables().for_each(|name| _ = command.env_remove(name));
         let mut child = command.process_group(Pid::as_raw(leader)).kill_on_drop(true).spawn()?;
         let pipes = Pipes::gather(child.stdin.take(), child.stdout.take(), child.stderr.take())?;
         Ok((Self { group: leader.or(pid(&child)), child, _watchdog: watchdog }, pipes))
@@ -112,6 +113,15 @@ impl Drop for ProcessGroup {
 
 fn pid(child: &Child) -> Option<Pid> {
     Pid::from_raw(child.id()?.try_into().ok()?)
+}
+
+/// Raises the limit on open files toward `wanted`, as far as the system allows. It is often 256 or 1,024.
+pub(crate) fn allow_descriptors(wanted: u64) {
+    let limit = process::getrlimit(process::Resource::Nofile);
+    if limit.current.is_some_and(|current| current < wanted) {
+        let current = Some(limit.maximum.map_or(wanted, |maximum| maximum.min(wanted)));
+        _ = process::setrlimit(process::Resource::Nofile, process::Rlimit { current, ..limit });
+    }
 }
 
 /// Puts back the flags of the standard streams, which other processes may share.

@@ -46,6 +46,7 @@ impl ProcessGroup {
         let program = which::which(program).unwrap_or_else(|_| program.into());
         let mut command = CommandWrap::with_new(program, |command| {
             command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+            super::flag_variables().for_each(|name| _ = command.env_remove(name));
         });
         let mut child = command.wrap(KillOnDrop).wrap(JobObject).spawn()?;
         let pipes = Pipes::gather(child.stdin().take(), child.stdout().take(), child.stderr().take())?;
@@ -70,3 +71,6 @@ pub(crate) struct Restorer;
 pub(crate) fn standard_streams() -> (Input, Output, Restorer) {
     (Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout()), Restorer)
 }
+
+/// Windows has no such limit on sockets.
+pub(crate) fn allow_descriptors(_wanted: u64) {}

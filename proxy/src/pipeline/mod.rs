@@ -2,6 +2,7 @@
 
 mod guard;
 mod mcp;
+mod metrics;
 mod readable;
 mod rest;
 
@@ -21,6 +22,7 @@ pub(crate) use mcp::{
     own_request,
 };
 pub use mcp::{Observer, Seen};
+pub(crate) use metrics::Metrics;
 pub(crate) use readable::Readable;
 pub(crate) use rest::{RestCall, answer, http_request, http_response};
 
@@ -34,6 +36,7 @@ pub struct Pipeline {
     /// Who is at the door: an agent, or the proxy's own client.
     origin: Party,
     acting_for: Mutex<Option<Arc<str>>>,
+    metrics: Option<Arc<Metrics>>,
 }
 
 /// Leave to send one request upstream. Only this module can make one, for a request that is recorded and cleared.
@@ -60,6 +63,7 @@ impl Pipeline {
             max_message,
             origin,
             acting_for,
+            metrics: None,
         }
     }
 
@@ -89,6 +93,15 @@ impl Pipeline {
         }
     }
 
+    /// Starts to count.
+    pub(crate) fn measure(&mut self, metrics: Arc<Metrics>) {
+        self.metrics = Some(metrics);
+    }
+
+    pub(crate) fn metrics(&self) -> Option<&Arc<Metrics>> {
+        self.metrics.as_ref()
+    }
+
     pub(crate) fn max_message(&self) -> usize {
         self.max_message
     }
@@ -106,12 +119,23 @@ impl Pipeline {
     }
 
     pub(crate) async fn record(&self, entry: &Entry<'_>) -> Result<(), Unwritten> {
-        self.settle(self.journal.queue(entry), entry.exchange.is_some()).await
+        self.settle(self.queue(entry), entry.exchange.is_some()).await
     }
 
     /// For what has already happened and cannot wait, as in a destructor. Nothing is passed on after it.
     pub(crate) fn record_now(&self, entry: &Entry<'_>) {
-        _ = self.journal.commit(&self.journal.queue(entry));
+        _ = self.commit(&self.queue(entry));
+    }
+
+    fn queue(&self, entry: &Entry<'_>) -> Ticket {
+        self.metrics.iter().for_each(|metrics| metrics.count(entry));
+        self.journal.queue(entry)
+    }
+
+    fn commit(&self, ticket: &Ticket) -> Result<(), Unwritten> {
+        let outcome = self.journal.commit(ticket);
+        self.metrics.iter().for_each(|metrics| metrics.count_write(outcome.is_ok()));
+        outcome
     }
 
     /// Waits until an entry is in the journal. A listener lets its other exchanges queue theirs first,
@@ -120,7 +144,7 @@ impl Pipeline {
         if has_company {
             tokio::task::yield_now().await;
         }
-        self.journal.commit(&ticket)?;
+        self.commit(&ticket)?;
         if !self.journal.is_synced() {
             return Ok(());
         }

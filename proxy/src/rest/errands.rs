@@ -78,7 +78,7 @@ impl RestErrands<'_> {
         let target = target.ok_or_else(|| Stop::Unsent("the path is not valid".into()))?;
         let (head, body) = remote.forward(permit, head, target, body::whole(body)).await?.into_parts();
         let body =
-            body::read_message(body, limit).await.map_err(|broken| Stop::Unknown(explain(&broken.cause)))?;
+            body::read_message(body, limit).await.map_err(|broken| Stop::Unknown(explain(&*broken.cause)))?;
         let body = body.map_err(|_| Stop::Unknown("its answer is larger than --max-message".into()))?;
         let readable = decode::readable(&head.headers, &body, limit);
         call.deliver(&head, Some(&readable)).await?;

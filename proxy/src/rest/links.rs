@@ -6,8 +6,9 @@ use percent_encoding::percent_decode_str;
 
 use crate::http::Base;
 
-pub(super) fn lead_back(base: &Base, own_origin: &str, headers: &mut HeaderMap) {
-    let translate = |address: &str| translate(base, own_origin, address);
+/// `mount` is what the agent puts before each path.
+pub(super) fn lead_back(base: &Base, own_origin: &str, mount: &str, headers: &mut HeaderMap) {
+    let translate = |address: &str| translate(base, own_origin, mount, address);
     for name in [LOCATION, CONTENT_LOCATION, LINK] {
         let is_link = name == LINK;
         let Entry::Occupied(mut values) = headers.entry(name) else { continue };
@@ -34,7 +35,7 @@ pub(super) fn climbs_out(path: &str) -> bool {
 }
 
 /// `None` for an address that is right as it is.
-fn translate(base: &Base, own_origin: &str, address: &str) -> Option<String> {
+fn translate(base: &Base, own_origin: &str, mount: &str, address: &str) -> Option<String> {
     let path = base.path_in(address)?;
     let Some(below) =
         path.strip_prefix(base.prefix()).filter(|rest| rest.is_empty() || rest.starts_with(['/', '?', '#']))
@@ -45,7 +46,7 @@ fn translate(base: &Base, own_origin: &str, address: &str) -> Option<String> {
     };
     // With no origin before it, a path that starts with `//` would name a host.
     let origin = if path.len() == address.len() && !below.starts_with("//") { "" } else { own_origin };
-    Some(format!("{origin}{}{below}", if below.starts_with('/') { "" } else { "/" }))
+    Some(format!("{origin}{mount}{}{below}", if below.starts_with('/') { "" } else { "/" }))
 }
 
 /// Translates each `<address>` of a `Link` header.
@@ -89,7 +90,7 @@ mod tests {
             ),
         ] {
             let mut headers = HeaderMap::from_iter([(name.clone(), theirs.parse().unwrap())]);
-            lead_back(remote.base(), "http://proxy", &mut headers);
+            lead_back(remote.base(), "http://proxy", "", &mut headers);
             assert_eq!(headers[name], ours);
         }
     }

@@ -9,12 +9,11 @@ use std::sync::Arc;
 
 use http::header::HOST;
 use http::{HeaderValue, Request, Response, Uri, request};
-use hyper::body::Incoming;
 use onrecord_recorder::journal::Party;
 use onrecord_wire::reply::{RefusalCode, Stop};
 
 use crate::http::body::{self, Outgoing, Source, respond, respond_in_words};
-use crate::http::{Handler, explain, headers};
+use crate::http::{Handler, Paced, Seated, explain, headers, respond_to_broken};
 use crate::pipeline::{Readable, RestCall};
 use crate::{Listener, Pipeline, Remote, Signals};
 use errands::RestErrands;
@@ -22,29 +21,29 @@ use gather::Gathered;
 
 /// Serves until a signal comes, and then seals the journal.
 pub async fn serve_rest(pipeline: Arc<Pipeline>, signals: Signals, listener: Listener, remote: Remote) {
-    let relay = RestRelay::new(Arc::clone(&pipeline), remote, listener.address().to_string());
-    listener.serve(relay, &pipeline, signals).await;
+    let relay = RestRelay::new(Arc::clone(&pipeline), remote, listener.origin());
+    listener.serve(Arc::new(relay), &pipeline, signals).await;
 }
 
 pub(crate) struct RestRelay {
     pipeline: Arc<Pipeline>,
     remote: Remote,
-    own_address: String,
+    own_origin: String,
 }
 
 impl Handler for RestRelay {
     const IS_FOR_ANY_API: bool = true;
 
-    async fn handle(&self, request: Request<Incoming>) -> Response<Outgoing> {
+    async fn handle(&self, request: Request<Paced>) -> Response<Outgoing> {
         let (head, body) = request.into_parts();
         self.carry(head, body).await
     }
 }
 
 impl RestRelay {
-    pub(crate) fn new(pipeline: Arc<Pipeline>, mut remote: Remote, own_address: String) -> Self {
+    pub(crate) fn new(pipeline: Arc<Pipeline>, mut remote: Remote, own_origin: String) -> Self {
         remote.suit_any_api();
-        Self { pipeline, remote, own_address }
+        Self { pipeline, remote, own_origin }
     }
 
     async fn carry(&self, head: request::Parts, body: impl Source) -> Response<Outgoing> {
@@ -54,16 +53,14 @@ impl RestRelay {
             return respond_in_words(414, "the request's path is too long");
         };
         let is_read_by_guard = self.pipeline.has_rules() && !headers::is_file(&head.headers);
-        let Ok(mut body) =
-            Gathered::from(&head.headers, body, self.pipeline.max_message(), is_read_by_guard).await
-        else {
-            return respond_in_words(
-                400,
-                "the request's body broke off, and nothing was sent to the upstream",
-            );
-        };
+        let mut body =
+            match Gathered::from(&head.headers, body, self.pipeline.max_message(), is_read_by_guard).await {
+                Ok(body) => body,
+                Err(broken) => return respond_to_broken(&broken),
+            };
         body.skim_if_dropped();
-        let call = Arc::new(RestCall::new(Arc::clone(&self.pipeline), None, false));
+        let owner = head.extensions.get::<Seated>().map(|seated| Arc::clone(&seated.owner));
+        let call = Arc::new(RestCall::new(Arc::clone(&self.pipeline), owner, false));
         self.relay(&call, head, target, body).await.unwrap_or_else(|stop| {
             let mut response = respond(stop.http_status(), "application/problem+json", call.stop(&stop));
             if let Some(refusal) = stop.refusal() {
@@ -99,6 +96,7 @@ impl RestRelay {
                 .map_err(Stop::Refused)?
         };
         let own_origin = self.own_origin(&head);
+        let mount = head.extensions.remove::<Seated>().and_then(|seated| seated.mount).unwrap_or_default();
         headers::narrow_encodings(&mut head.headers);
         let (mut head, body) =
             self.remote.forward(permit, head, target, pass_on(call, call.origin(), body)).await?.into_parts();
@@ -109,20 +107,21 @@ impl RestRelay {
             Ok(body) => body,
             Err(broken) => {
                 call.record_unfinished(&head, &Readable::plain(&broken.start)).await;
-                return Err(Stop::Unknown(format!("its answer broke off ({})", explain(&broken.cause))));
+                return Err(Stop::Unknown(format!("its answer broke off ({})", explain(&*broken.cause))));
             }
         };
         call.deliver(&head, body.readable().as_ref()).await?;
         headers::strip_hop_by_hop(&mut head.headers);
         head.version = http::Version::HTTP_11;
-        links::lead_back(self.remote.base(), &own_origin, &mut head.headers);
+        links::lead_back(self.remote.base(), &own_origin, &mount, &mut head.headers);
         Ok(Response::from_parts(head, pass_on(call, Party::Upstream, body)))
     }
 
     /// The proxy's address as this agent dials it, which may be through a tunnel.
     fn own_origin(&self, head: &request::Parts) -> String {
-        let is_secure = head.headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https");
-        let host = headers::text(&head.headers, &HOST).unwrap_or(&self.own_address);
+        let Some(host) = headers::text(&head.headers, &HOST) else { return self.own_origin.clone() };
+        let is_secure = self.own_origin.starts_with("https")
+            || head.headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https");
         format!("{}://{host}", if is_secure { "https" } else { "http" })
     }
 }

@@ -12,7 +12,7 @@ use onrecord_recorder::redact::StreamRedactor;
 use sha2::{Digest, Sha256};
 
 use super::gather::{Stream, Unread};
-use crate::http::body::{self, Outgoing, Source, next_chunk};
+use crate::http::body::{self, Fault, Outgoing, Source, next_chunk};
 use crate::http::decode::{Decoder, Undecodable};
 use crate::http::explain;
 use crate::pipeline::{RestCall, unrecorded_answer};
@@ -62,7 +62,7 @@ impl<B: Source> Tap<B> {
             return None;
         }
         let failure = match self.read().await {
-            Err(error) => format!("the {}'s body broke off ({})", self.from.as_str(), explain(&error)),
+            Err(error) => format!("the {}'s body broke off ({})", self.from.as_str(), explain(&*error)),
             Ok(chunk) => {
                 // The reader of a known length asks for nothing after the last byte, so that chunk ends the record.
                 self.is_done = chunk.is_empty() || self.rest.body.as_ref().is_none_or(B::is_end_stream);
@@ -91,7 +91,7 @@ impl<B: Source> Tap<B> {
     }
 
     /// Empty at the end.
-    async fn read(&mut self) -> Result<Bytes, hyper::Error> {
+    async fn read(&mut self) -> Result<Bytes, Fault> {
         match &mut self.rest.body {
             Some(rest) if self.start.is_empty() => next_chunk(rest).await.map(Option::unwrap_or_default),
             _ => Ok(mem::take(&mut self.start)),

@@ -15,9 +15,9 @@ use crate::{Error, Pipeline};
 /// How long an upstream has to exit by itself once its input is closed and no answer is due.
 const EXIT_WAIT: Duration = Duration::from_secs(2);
 /// How long it has after a signal. Some clients kill the proxy 500 ms after theirs, and the watchdog then takes over.
-const KILL_WAIT: Duration = Duration::from_secs(1);
+pub(crate) const KILL_WAIT: Duration = Duration::from_secs(1);
 /// After the upstream's exit, how long its output may be silent. A process that it left behind can hold it open.
-const LAST_WORDS: Duration = Duration::from_millis(100);
+pub(crate) const LAST_WORDS: Duration = Duration::from_millis(100);
 
 pub(super) async fn relay(
     pipeline: Arc<Pipeline>,

@@ -12,6 +12,9 @@ use std::time::Duration;
 
 use crate::os::{self, Input, Output, Signal, Signals};
 use crate::{Error, Pipeline, Remote};
+pub(crate) use child::{KILL_WAIT, LAST_WORDS, spawn};
+pub(crate) use relay::READ_SIZE;
+pub(crate) use stderr::carry as carry_stderr;
 
 /// An MCP server.
 pub enum Upstream {

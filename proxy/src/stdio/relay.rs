@@ -18,7 +18,7 @@ use crate::Pipeline;
 use crate::os::{Input, Output};
 use crate::pipeline::{Admission, Courier, Course, Permit, Readable, Sighting, Stopped};
 
-pub(super) const READ_SIZE: usize = 64 * 1024;
+pub(crate) const READ_SIZE: usize = 64 * 1024;
 /// While the upstream takes nothing, this much more is read, so that the end of the input is noticed.
 const MAX_READ_AHEAD: usize = 8 * 1024 * 1024;
 /// With this many calls waiting for the guard, no more are read.

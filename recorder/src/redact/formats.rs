@@ -7,9 +7,9 @@ use percent_encoding::percent_decode_str;
 use regex::bytes::Regex;
 
 /// Every format but a URL's password contains one of these, in lower case, or the stem of a secret's name.
-pub(super) const STEMS: [&str; 23] = [
+pub(super) const STEMS: [&str; 24] = [
     "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "glpat-", "sk-", "k_live_", "k_test_", "whsec_", "xox", "xapp-",
-    "akia", "asia", "aiza", "ya29.", "npm_", "pypi-", "hf_", "ntn_", "lin_api_", "eyj", "bearer",
+    "akia", "asia", "aiza", "ya29.", "npm_", "pypi-", "hf_", "ntn_", "lin_api_", "onseat_", "eyj", "bearer",
 ];
 
 /// Group 1 is the secret. In JSON that is read as plain text, the `n` of `\n` is no part of the next word.
@@ -18,7 +18,7 @@ static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
         r"(?x-u) (?: \b | \\[nrt] ) (
             gh[pousr]_ [A-Za-z0-9]{20,} | github_pat_ \w{20,} | glpat- [\w-]{20,}
           | sk- (?: (?:ant|proj|or|svcacct|admin)- [\w-]{20,} | [A-Za-z0-9]{20,} )
-          | (?: [sr]k_(?:live|test) | whsec | npm | hf | ntn | lin_api ) _ [A-Za-z0-9]{20,}
+          | (?: [sr]k_(?:live|test) | whsec | npm | hf | ntn | lin_api | onseat ) _ [A-Za-z0-9]{20,}
           | (?: xox[abeprs] | xapp ) - [\w-]{10,}
           | (?: AKIA | ASIA ) [A-Z0-9]{16} \b
           | (?: AIza | ya29\. | pypi-Ag ) [\w-]{30,}
@@ -39,7 +39,7 @@ static UNFINISHED: LazyLock<Regex> = LazyLock::new(|| {
     built_in(
         r#"(?x-u) (?:
             (?: gh[pousr]_ | github_pat_ | glpat- | sk- | [sr]k_(?:live|test)_ | whsec_ | npm_ | hf_ | ntn_ | lin_api_
-              | xox[abeprs]- | xapp- | AKIA | ASIA | AIza | ya29\. | pypi- | eyJ | [Bb]earer\ + ) [\w.~+/=-]*
+              | onseat_ | xox[abeprs]- | xapp- | AKIA | ASIA | AIza | ya29\. | pypi- | eyJ | [Bb]earer\ + ) [\w.~+/=-]*
           | ://[^\s/?\#:@"'<>\\]*:[^\s/?\#@"'<>\\]*
           | -----BEGIN\ [A-Z\ ]*PRIVATE\ KEY[A-Z\ ]*-----(?:[\w\s+/=:,\\]|-\w)*[A-Z\ -]*
         ) \z"#,

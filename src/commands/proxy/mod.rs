@@ -3,11 +3,13 @@
 mod listening;
 mod summary;
 
+use std::net::SocketAddr;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use clap::ArgGroup;
-use onrecord_proxy::{Reservation, Signals, relay_stdio, serve_mcp, serve_rest};
+use anyhow::{Context, Result, ensure};
+use clap::builder::BoolishValueParser;
+use clap::{Arg, ArgAction, ArgGroup};
+use onrecord_proxy::{Admin, McpRelay, Signals, relay_stdio, serve_rest};
 use onrecord_recorder::Home;
 use onrecord_recorder::journal::{Door, Party};
 
@@ -16,15 +18,19 @@ use super::setup::{GuardArgs, RecordArgs, Started, UpstreamArgs};
 use crate::values;
 use listening::ListenArgs;
 
+const VARIABLES: &str =
+    "Each flag but --prefix can be a variable instead: ONRECORD_LOCK_WAIT=5s for --lock-wait 5s.";
+
 #[derive(clap::Args)]
+#[command(mut_args(with_variable), after_help = VARIABLES)]
 #[command(group(ArgGroup::new("upstream").required(true).args(["url", "command"])))]
 #[command(
     override_usage = "onrecord mcp [OPTIONS] -- COMMAND [ARG]...\n       onrecord mcp [OPTIONS] --url URL"
 )]
 pub(crate) struct McpArgs {
-    /// At the end of the agent's input, how long the server may be silent while answers are still due
-    #[arg(long, value_name = "TIME", value_parser = values::time, default_value = "8s")]
-    drain: Duration,
+    /// With --listen and a command: the most processes of the server that run at once
+    #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u16).range(1..))]
+    max_children: u16,
     /// Add a send_feedback tool, with which agents can report what surprised them
     #[arg(long)]
     feedback: bool,
@@ -34,7 +40,7 @@ pub(crate) struct McpArgs {
 
 #[derive(clap::Args)]
 #[command(mut_arg("url", |url| url.required(true)), mut_arg("listen", |listen| listen.required(true)))]
-#[command(mut_arg("command", |command| command.hide(true)))]
+#[command(mut_arg("command", |command| command.hide(true)), mut_args(with_variable), after_help = VARIABLES)]
 pub(crate) struct RestArgs {
     #[command(flatten)]
     common: CommonArgs,
@@ -42,6 +48,12 @@ pub(crate) struct RestArgs {
 
 #[derive(clap::Args)]
 struct CommonArgs {
+    /// How long answers that are due may take, once the agent's input has ended or a listener is told to stop
+    #[arg(long, value_name = "TIME", value_parser = values::time, default_value = "8s")]
+    drain: Duration,
+    /// Serve /healthz and Prometheus /metrics at this address
+    #[arg(long, value_name = "ADDR", value_parser = values::address)]
+    admin: Option<SocketAddr>,
     #[command(flatten)]
     upstream: UpstreamArgs,
     #[command(flatten)]
@@ -52,43 +64,79 @@ struct CommonArgs {
     guard: GuardArgs,
 }
 
+/// Lets `ONRECORD_LOCK_WAIT` stand for `--lock-wait`, and so on. An empty variable counts as none.
+fn with_variable(flag: Arg) -> Arg {
+    // A round gives its agents `ONRECORD_PREFIX` with another meaning.
+    let Some(long) = flag.get_long().filter(|long| *long != "prefix") else { return flag };
+    let name = format!("ONRECORD_{}", long.to_uppercase().replace('-', "_"));
+    let is_switch = matches!(flag.get_action(), ArgAction::SetTrue);
+    match std::env::var(&name).as_deref() {
+        Ok("") => flag,
+        Ok("0" | "false" | "no" | "off") if is_switch => flag,
+        _ if is_switch => flag.env(name).hide_env(true).value_parser(BoolishValueParser::new()),
+        _ => flag.env(name).hide_env(true),
+    }
+}
+
 impl CommonArgs {
     async fn start(&self, home: &Home, door: Door) -> Result<Started> {
-        let started = self.record.start(home, door, &self.upstream, &self.guard, Party::Agent).await?;
+        ensure!(
+            !self.listen.seats || self.guard.owner.is_none(),
+            "with --seats each seat is its own owner; leave out --owner"
+        );
+        let admin = match self.admin {
+            Some(address) => Some(Admin::bind(address).await?),
+            None => None,
+        };
+        let mut started = self.record.start(home, door, &self.upstream, &self.guard, Party::Agent).await?;
         tracing::info!("recording run {} in {}", started.identity.run, started.journal.display());
+        if let Some(admin) = admin {
+            tracing::info!("/healthz and /metrics are at http://{}", admin.watch(&mut started.pipeline)?);
+        }
         Ok(started)
     }
 }
 
 impl McpArgs {
+    pub(super) fn threads(&self) -> u16 {
+        self.common.listen.threads
+    }
+
     pub(super) async fn run(self, home: &Home) -> Result<Exit> {
-        let listener = self.common.listen.reserve()?;
-        let signals = Signals::catch(listener.is_some())?;
+        let reservation = self.common.listen.reserve(home, self.common.drain)?;
+        let signals = Signals::catch(reservation.is_some())?;
         let Started { mut pipeline, opened, identity, .. } = self.common.start(home, Door::Mcp).await?;
         let (observer, _summary) = summary::start(identity.server, identity.run);
         pipeline.observe(observer);
         if self.feedback {
             pipeline.offer_feedback();
         }
-        let Some(listener) = listener.map(Reservation::listen).transpose()? else {
+        let Some(reservation) = reservation else {
             return Ok(Exit::Upstream(
-                relay_stdio(pipeline.into(), signals, opened.upstream, self.drain).await?,
+                relay_stdio(pipeline.into(), signals, opened.upstream, self.common.drain).await?,
             ));
         };
-        tracing::info!("listening on http://{}/mcp", listener.address());
-        serve_mcp(pipeline.into(), signals, listener, opened.into_remote()?).await;
+        let relay = McpRelay::start(pipeline.into(), opened.upstream, self.max_children.into()).await?;
+        let listener = reservation.listen()?;
+        tracing::info!("listening on {}/mcp", listener.origin());
+        relay.serve(listener, signals).await;
         Ok(Exit::Fine)
     }
 }
 
 impl RestArgs {
+    pub(super) fn threads(&self) -> u16 {
+        self.common.listen.threads
+    }
+
     pub(super) async fn run(self, home: &Home) -> Result<Exit> {
-        let listener = self.common.listen.reserve()?.context("--listen is required")?;
+        let reservation =
+            self.common.listen.reserve(home, self.common.drain)?.context("--listen is required")?;
         let signals = Signals::catch(true)?;
         let Started { pipeline, opened, .. } = self.common.start(home, Door::Rest).await?;
-        let listener = listener.listen()?;
-        tracing::info!("listening on http://{}", listener.address());
-        serve_rest(pipeline.into(), signals, listener, opened.into_remote()?).await;
+        let (remote, listener) = (opened.into_remote()?, reservation.listen()?);
+        tracing::info!("listening on {}", listener.origin());
+        serve_rest(pipeline.into(), signals, listener, remote).await;
         Ok(Exit::Fine)
     }
 }

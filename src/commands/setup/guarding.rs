@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use onrecord_guard::locks::Locks;
+use onrecord_guard::seats::Seats;
 use onrecord_guard::{Ledger, Policy, Rate, auto};
 use onrecord_proxy::{GuardSettings, Identity, LockSettings, Rules};
 use onrecord_recorder::journal::Door;
@@ -142,4 +143,8 @@ impl GuardArgs {
 pub(crate) fn open_ledger(home: &Home) -> Result<Ledger> {
     let path = home.ledger_file()?;
     Ledger::open(&path).with_context(|| path.display().to_string())
+}
+
+pub(crate) fn open_seats(home: &Home) -> Result<Seats> {
+    Ok(Seats::in_file(home.seats_file()?))
 }

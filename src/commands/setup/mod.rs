@@ -7,7 +7,7 @@ mod recording;
 mod scratch;
 mod upstream;
 
-pub(super) use guarding::{GuardArgs, LockArgs, PolicyArgs, open_ledger};
+pub(super) use guarding::{GuardArgs, LockArgs, PolicyArgs, open_ledger, open_seats};
 pub(super) use openapi::{parse_document, read_document};
 pub(super) use recording::{RecordArgs, Started, new_redactor};
 pub(super) use scratch::Scratch;

@@ -1,5 +1,6 @@
 //! A scratch home, and the processes that a test starts in it.
 
+mod hosted;
 mod peer;
 mod shop;
 mod stdio;
@@ -14,7 +15,8 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-pub(crate) use peer::{Peer, gzip};
+pub(crate) use hosted::{Hosted, hello, modern};
+pub(crate) use peer::{Message, Peer, gzip};
 pub(crate) use shop::TRACE;
 pub(crate) use stdio::{End, StdioProxy};
 
@@ -134,18 +136,24 @@ impl Drop for Process {
 pub(crate) struct Listening {
     pub(crate) process: Process,
     pub(crate) address: SocketAddr,
+    /// Its stderr, up to where it was ready.
+    pub(crate) said: String,
 }
 
 impl Listening {
     pub(crate) fn start(command: &mut Command) -> Self {
-        let mut process =
-            Process(command.args(["--listen", "127.0.0.1:0"]).stderr(Stdio::piped()).spawn().unwrap());
+        Self::started(command.args(["--listen", "127.0.0.1:0"]))
+    }
+
+    /// For a command that has its address already.
+    pub(crate) fn started(command: &mut Command) -> Self {
+        let mut process = Process(command.stderr(Stdio::piped()).spawn().unwrap());
         let mut said = String::new();
         for line in BufReader::new(process.0.stderr.take().unwrap()).lines().map(Result::unwrap) {
-            if let Some((_, url)) = line.split_once("listening on ") {
-                return Self { process, address: url.split('/').nth(2).unwrap().parse().unwrap() };
+            said += &format!("{line}\n");
+            if let Some(address) = address_after("listening on ", &line) {
+                return Self { process, address, said };
             }
-            said += &line;
         }
         panic!("the proxy did not start: {said}");
     }
@@ -160,6 +168,10 @@ impl Listening {
         agent.request(head, body);
         agent
     }
+}
+
+pub(crate) fn address_after(words: &str, log: &str) -> Option<SocketAddr> {
+    log.split_once(words)?.1.split(['/', '"', '\n']).nth(2)?.parse().ok()
 }
 
 pub(crate) struct Upstream(TcpListener);

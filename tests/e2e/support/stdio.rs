@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -39,15 +40,7 @@ impl Lab {
         let mut process =
             Process(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log).spawn().unwrap());
         let agent = End::new(process.0.stdout.take().unwrap(), process.0.stdin.take().unwrap());
-        let (opened, upstream) = mpsc::channel();
-        std::thread::spawn(move || {
-            opened.send(End::new(File::open(requests).unwrap(), File::create(answers).unwrap())).is_ok()
-        });
-        StdioProxy {
-            process,
-            agent,
-            upstream: upstream.recv_timeout(PATIENCE).expect("the upstream did not start"),
-        }
+        StdioProxy { process, agent, upstream: End::at_fifos(requests, answers) }
     }
 }
 
@@ -93,6 +86,14 @@ impl StdioProxy {
 }
 
 impl End {
+    pub(super) fn at_fifos(requests: PathBuf, answers: PathBuf) -> Self {
+        let (opened, end) = mpsc::channel();
+        std::thread::spawn(move || {
+            opened.send(Self::new(File::open(requests).unwrap(), File::create(answers).unwrap())).is_ok()
+        });
+        end.recv_timeout(PATIENCE).expect("the upstream did not start")
+    }
+
     pub(crate) fn new(input: impl Read + Send + 'static, output: impl Write + Send + 'static) -> Self {
         let (sender, lines) = mpsc::channel();
         std::thread::spawn(move || {

@@ -107,6 +107,11 @@ impl Pairing {
         self.waiting.of(route).any(|waiting| !waiting.is_subscription())
     }
 
+    /// The same, for any agent.
+    pub fn is_any_answer_due(&self) -> bool {
+        self.waiting.all().any(|waiting| !waiting.is_subscription())
+    }
+
     fn request<'a>(
         &mut self,
         route: &Route,

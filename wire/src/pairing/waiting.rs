@@ -131,6 +131,10 @@ impl WaitingList {
         self.live.get(&route.scope()).into_iter().flatten()
     }
 
+    pub(super) fn all(&self) -> impl Iterator<Item = &Waiting> {
+        self.live.values().flatten()
+    }
+
     pub(super) fn has_twin(&self, route: &Route) -> bool {
         let scope = route.scope();
         let Some(live) = self.live.get(&scope).filter(|live| live.len() > 1 || !self.parked.is_empty())

@@ -32,7 +32,8 @@ impl Pipeline {
     /// Records what the agent sent, and says whether it may go on.
     pub(crate) async fn admit(&self, course: &mut Course, seen: Sighting<'_>) -> Result<Admission, Stopped> {
         let text = text_of(&seen.body.content);
-        let payload = Payload::parse(&text);
+        let mut payload = Payload::parse(&text);
+        let intrusion = self.check_tenancy(course, &seen, &mut payload).err();
         let guard = self.guard.as_ref().filter(|_| !course.is_errand);
         let from = if course.is_errand { Party::Proxy } else { self.origin };
         course.is_batch = payload.is_batch();
@@ -46,26 +47,27 @@ impl Pipeline {
                 owner: course.owner.as_deref(),
                 ..seen.entry(from, course, payload.json)
             };
-            let ticket = self.journal.queue(&entry);
+            let ticket = self.queue(&entry);
             (links, ticket, guard.is_some_and(|guard| guard.has_rules()) && pairing.has_twin(&course.route))
         };
         let recorded = self.settle(ticket, course.exchange.is_some()).await;
-        if let Some(reply) = (recorded.is_ok() && !seen.body.is_truncated)
+        if let Some(reply) = (recorded.is_ok() && !seen.body.is_truncated && intrusion.is_none())
             .then(|| self.take_feedback(course, &links))
             .flatten()
         {
             return Err(reply);
         }
-        let outcome = match (recorded, guard) {
-            (Err(cause), _) => {
+        let outcome = match (recorded, intrusion, guard) {
+            (Err(cause), ..) => {
                 self.record_bare_requests(course, &links, seen.body.size);
                 Err(unrecorded(&cause))
             }
             _ if seen.body.is_truncated => Err(self.too_large()),
-            (Ok(()), Some(guard)) => {
+            (_, Some(intrusion), _) => Err(intrusion),
+            (_, _, Some(guard)) => {
                 self.consult(guard, course, &seen, &payload, &links, has_twin).map_err(Stop::Refused)
             }
-            (Ok(()), None) => Ok(Admission::Permitted(Permit::new())),
+            (_, _, None) => Ok(Admission::Permitted(Permit::new())),
         };
         match outcome {
             Ok(admission) => {

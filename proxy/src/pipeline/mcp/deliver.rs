@@ -48,6 +48,7 @@ impl Pipeline {
             (Ok(()), None) => match learn(concluded).await {
                 Err(stop) => stop,
                 Ok(()) => {
+                    self.note_tenancy(course, &seen, &payload);
                     self.in_flight.catalog.note_answers(&payload, &links);
                     if self.in_flight.errands.take_answer(&payload, None) {
                         return Err(Withheld::default());

@@ -6,6 +6,7 @@ mod deliver;
 mod errands;
 mod feedback;
 mod stop;
+mod tenancy;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -73,6 +74,7 @@ pub(super) struct InFlight {
     in_review: Mutex<HashMap<u64, Arc<Notify>>>,
     cleared: Mutex<BTreeMap<u64, Clearance>>,
     errands: errands::Errands,
+    tenancy: tenancy::Tenancy,
     pub(super) catalog: catalog::Catalog,
     pub(super) feedback: Option<feedback::Feedback>,
 }

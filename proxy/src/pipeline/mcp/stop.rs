@@ -71,6 +71,10 @@ impl Pipeline {
         self.pairing.lock().is_answer_due(route)
     }
 
+    pub(crate) fn is_any_answer_due(&self) -> bool {
+        self.pairing.lock().is_any_answer_due()
+    }
+
     /// Records a message of the proxy's own that belongs to no call. Returns whether it may be sent.
     pub(crate) fn record_own(&self, message: &str) -> bool {
         let entry =
@@ -116,7 +120,8 @@ impl Pipeline {
         // A client hides the body of an HTTP error from its model. For other requests a 200 would mislead:
         // a client that probes with `server/discover` would take the error for the upstream's verdict.
         let is_for_a_model = waiting.iter().any(|waiting| waiting.is_tool_call);
-        let http_status = if is_for_a_model { 200 } else { stop.http_status() };
+        let http_status =
+            if is_for_a_model && !matches!(stop, Stop::Invalid { .. }) { 200 } else { stop.http_status() };
         let link = |(item, waiting): (usize, &Waiting)| Link {
             item: course.is_batch.then_some(item),
             ..waiting.ended_with(stop.status())

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use onrecord_wire::reply::Stop;
-use onrecord_wire::{Frame, LineFramer, Payload, text_of};
+use onrecord_wire::{Frame, LineFramer, Payload, id_text, text_of};
 use parking_lot::Mutex;
 use tokio::io::AsyncReadExt;
 use tokio::sync::Notify;
@@ -63,7 +63,7 @@ pub(super) async fn relay(
     stop: impl Future<Output = Signal>,
 ) {
     let bridge = Arc::new(Bridge {
-        relay: McpRelay::new(Arc::clone(&pipeline), remote),
+        relay: McpRelay::to_remote(Arc::clone(&pipeline), remote),
         pipeline,
         agent: Agent::new(output),
         session: Mutex::default(),
@@ -171,9 +171,4 @@ impl Line {
             method,
         }
     }
-}
-
-/// An id in one spelling, whichever its sender chose.
-fn id_text(id: onrecord_wire::Json<'_>) -> String {
-    id.string().map_or_else(|| id.raw().to_owned(), |text| onrecord_wire::json::quote(&text))
 }

@@ -8,11 +8,11 @@ use http::{HeaderValue, Method, Response, StatusCode};
 use http_body_util::BodyExt;
 use onrecord_wire::reply::{self, Stop};
 use onrecord_wire::sse::{Event, Framer};
-use onrecord_wire::{Frame, Json, Payload, text_of};
+use onrecord_wire::{Frame, Json, Payload, id_text, text_of};
 use tokio::sync::{MutexGuard, oneshot};
 use tokio::time::{sleep, timeout};
 
-use super::{Bridge, Line, id_text};
+use super::{Bridge, Line};
 use crate::http::body::Outgoing;
 use crate::http::{decode, headers};
 

@@ -1,0 +1,103 @@
+//! A stdio agent in front of an HTTP upstream.
+
+use std::process::Stdio;
+
+use serde_json::json;
+
+use crate::support::{End, Lab, Message, Process, Upstream, hello, modern, tool_call, tool_result};
+
+const JSON: &str = "200 OK\nContent-Type: application/json";
+
+fn start(lab: &Lab) -> (Process, End, Upstream) {
+    let upstream = Upstream::new();
+    let mut command =
+        lab.onrecord(&["mcp", "--run", "r", "--url", &format!("http://{}/mcp", upstream.address())]);
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let agent = End::new(child.stdout.take().unwrap(), child.stdin.take().unwrap());
+    (Process(child), agent, upstream)
+}
+
+fn answer(upstream: &Upstream, head: &str, body: &str) -> Message {
+    let mut server = upstream.accept();
+    let request = server.read();
+    server.respond(head, body);
+    request
+}
+
+fn greet(upstream: &Upstream, session: &str) {
+    let result = r#"{"jsonrpc":"2.0","id":"hi","result":{"protocolVersion":"2025-06-18"}}"#;
+    let request = answer(upstream, &format!("{JSON}\nMcp-Session-Id: {session}"), result);
+    assert_eq!((request.text(), request.header("mcp-session-id")), (&*hello(json!({})), None));
+}
+
+#[test]
+fn a_session_is_kept_listened_to_and_closed() {
+    let lab = Lab::new();
+    let (mut process, mut agent, upstream) = start(&lab);
+    agent.say(&hello(json!({})));
+    greet(&upstream, "one");
+    agent.hear();
+    agent.say(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#);
+    let request = answer(&upstream, "202 Accepted", "");
+    assert_eq!(
+        ["mcp-session-id", "mcp-protocol-version"].map(|name| request.header(name)),
+        [Some("one"), Some("2025-06-18")]
+    );
+
+    let mut stream = upstream.accept();
+    assert_eq!(stream.read().start(), "GET /mcp");
+    stream.start_events();
+    stream.send_chunk("data: {\"method\":\ndata: \"news\"}\n\n");
+    assert_eq!(agent.hear(), b"{\"method\":\"news\"}\n");
+    agent.close();
+    assert_eq!(answer(&upstream, "200 OK", "").start(), "DELETE /mcp");
+    assert_eq!(process.exit_code(), Some(0));
+}
+
+#[test]
+fn an_expired_session_is_renewed_and_a_call_that_may_have_run_is_not_repeated() {
+    let lab = Lab::new();
+    let (_process, mut agent, upstream) = start(&lab);
+    agent.say(&hello(json!({})));
+    greet(&upstream, "one");
+    agent.hear();
+
+    agent.say(&tool_call(1, "pay", json!({})));
+    answer(&upstream, "404 Not Found", "");
+    greet(&upstream, "two");
+    assert_eq!(answer(&upstream, "202 Accepted", "").json()["method"], "notifications/initialized");
+    for _stream_or_call in 0..2 {
+        let mut server = upstream.accept();
+        let request = server.read();
+        assert_eq!(request.header("mcp-session-id"), Some("two"));
+        server.respond(if request.body.is_empty() { "405 No" } else { JSON }, tool_result(1, "paid"));
+    }
+    assert_eq!(agent.hear_json().to_string(), tool_result(1, "paid"));
+
+    agent.say(&tool_call(2, "pay", json!({})));
+    upstream.accept().read();
+    assert_eq!(agent.hear_json()["error"]["data"]["onrecord/status"], "unknown");
+    assert!(upstream.is_untouched());
+}
+
+#[test]
+fn a_modern_call_gets_its_headers_from_the_schema_and_is_cancelled_by_closing() {
+    let lab = Lab::new();
+    let (_process, mut agent, upstream) = start(&lab);
+    agent.say(&modern(1, "tools/call", json!({"name": "t", "arguments": {"region": "Zürich"}})));
+    let mut server = upstream.accept();
+    let id = server.read().json()["id"].take();
+    let tool = json!({"name": "t", "inputSchema": {"properties": {"region": {"x-mcp-header": "Region"}}}});
+    server.respond(JSON, json!({"id": id, "result": {"tools": [tool]}}).to_string());
+
+    let mut server = upstream.accept();
+    let request = server.read();
+    assert_eq!(
+        ["mcp-protocol-version", "mcp-method", "mcp-name", "mcp-param-region"]
+            .map(|name| request.header(name).unwrap()),
+        ["2026-07-28", "tools/call", "t", "=?base64?WsO8cmljaA==?="]
+    );
+    agent.say(r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}"#);
+    assert!(server.read_to_close().is_empty());
+}
