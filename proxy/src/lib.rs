@@ -8,6 +8,7 @@
 mod client;
 mod error;
 mod http;
+pub mod login;
 mod mcp;
 mod os;
 mod pipeline;

@@ -94,6 +94,11 @@ impl Home {
         private::create_folder(&path).map(|()| path)
     }
 
+    /// The first login creates it.
+    pub fn logins_folder(&self) -> PathBuf {
+        self.0.join("logins")
+    }
+
     /// The key behind this home's fingerprints, made on first use.
     pub fn fingerprint_key(&self) -> Result<FingerprintKey, Error> {
         let path = self.0.join("fingerprint.key");

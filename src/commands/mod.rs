@@ -6,6 +6,7 @@ mod demo;
 mod export;
 mod lint;
 mod locks;
+mod login;
 mod owned;
 mod policy;
 mod proxy;
@@ -54,6 +55,8 @@ pub(crate) enum Command {
     Locks(locks::Args),
     /// Remove what an owner, run or tag left behind upstream
     Sweep(sweep::Args),
+    /// Sign in to a hosted MCP server with OAuth, or list and forget logins
+    Login(login::Args),
     #[command(hide = true)]
     DemoServer,
 }
@@ -87,6 +90,7 @@ impl Command {
             Self::Owned(args) => args.run(home),
             Self::Locks(args) => args.run(home),
             Self::Sweep(args) => block_on(args.run(home)),
+            Self::Login(args) => block_on(args.run(home)),
             Self::DemoServer => block_on(demo::serve()),
         }
     }

@@ -14,6 +14,7 @@ mod guard;
 mod guard_http;
 mod lint;
 mod locks;
+mod login;
 mod mcp_http;
 mod mcp_stdio;
 mod rest;

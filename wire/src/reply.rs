@@ -180,7 +180,12 @@ pub fn http_failure(id: &str, status: u16, body: &str) -> String {
         .and_then(|json| json.get("error"))
         .filter(|error| error.get("code").is_some_and(Json::is_number));
     let error = theirs.map(Json::compact).unwrap_or_else(|| {
-        let advice = if status == 401 { " The user has to give onrecord a credential for it." } else { "" };
+        let advice = if status == 401 {
+            " The user has to run `onrecord login URL` with this server's URL and connect again, \
+             or give the proxy a credential with --header."
+        } else {
+            ""
+        };
         let start: String = body.trim().chars().take(300).collect();
         let message =
             format!("The upstream answered with HTTP {status} and no JSON-RPC answer.{advice} {start}");

@@ -1,15 +1,18 @@
 //! An upstream that is reached over HTTP.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use http::header::HOST;
-use http::{HeaderMap, HeaderValue, Request, Response, Uri, Version, request};
+use http::{HeaderMap, HeaderValue, Request, Response, StatusCode, Uri, Version, request};
 use onrecord_wire::reply::Stop;
+use parking_lot::Mutex;
 
 use super::body::Outgoing;
 use super::client::{Client, Leased};
 use super::{Base, headers, tls};
 use crate::Error;
+use crate::login::Bearer;
 use crate::pipeline::Permit;
 
 pub struct Remote {
@@ -17,6 +20,9 @@ pub struct Remote {
     /// `Host`, and the headers that the user has the proxy send in place of the agent's.
     own_headers: HeaderMap,
     client: Client,
+    login: Option<Arc<Bearer>>,
+    /// The command to suggest at the first 401.
+    suggestion: Mutex<Option<String>>,
 }
 
 impl Remote {
@@ -29,7 +35,16 @@ impl Remote {
         let tls = (url.scheme() == "https").then(|| tls::connector(extra_roots)).transpose()?;
         let client =
             Client::new(url.host_str().unwrap_or(""), url.port_or_known_default().unwrap_or(80), tls);
-        Ok(Self { base, own_headers, client })
+        Ok(Self { base, own_headers, client, login: None, suggestion: Mutex::default() })
+    }
+
+    /// Sends this login's token in place of the agent's `Authorization`.
+    pub fn use_login(&mut self, login: Bearer) {
+        self.login = Some(Arc::new(login));
+    }
+
+    pub fn suggest_login(&mut self, command: String) {
+        *self.suggestion.get_mut() = Some(command);
     }
 
     pub fn url(&self) -> &str {
@@ -59,7 +74,7 @@ impl Remote {
         self.client.is_for_any_api = true;
     }
 
-    /// Sends the agent's request to `target`, once.
+    /// Sends the agent's request to `target`. It goes again only if a login's token kept it from being run.
     pub(crate) async fn forward(
         &self,
         _: Permit,
@@ -67,6 +82,34 @@ impl Remote {
         target: Uri,
         body: Outgoing,
     ) -> Result<Response<Leased>, Stop> {
+        self.address(&mut head, target);
+        if let Some(login) = &self.login {
+            // Boxed, so that a request without a login does not carry room for a refresh.
+            return Box::pin(login.send(head, body, |request| self.client.send(request))).await;
+        }
+        let response = self.client.send(Request::from_parts(head, body)).await?;
+        if response.status() == StatusCode::UNAUTHORIZED
+            && let Some(command) = self.suggestion.lock().take()
+        {
+            tracing::warn!(
+                "the upstream wants a credential; if it has OAuth, run `{command}` and start again"
+            );
+        }
+        Ok(response)
+    }
+
+    /// Sends one of OAuth's own requests to this URL. They are nobody's calls, so they need no permit.
+    pub(crate) async fn send_for_login(
+        &self,
+        mut head: request::Parts,
+        body: Outgoing,
+    ) -> Result<Response<Leased>, Stop> {
+        let target = self.base.target(self.base.url().path(), None);
+        self.address(&mut head, target.ok_or_else(|| Stop::Unsent("its address is not valid".into()))?);
+        self.client.send(Request::from_parts(head, body)).await
+    }
+
+    fn address(&self, head: &mut request::Parts, target: Uri) {
         (head.uri, head.version) = (target, Version::HTTP_11);
         headers::strip_hop_by_hop(&mut head.headers);
         let mut previous = None;
@@ -77,6 +120,5 @@ impl Remote {
                 head.headers.insert(name, value.clone());
             }
         }
-        self.client.send(Request::from_parts(head, body)).await
     }
 }

@@ -26,7 +26,7 @@ pub struct Journal {
     path: PathBuf,
     number: u32,
     started: Instant,
-    redactor: Redactor,
+    redactor: Arc<Redactor>,
     state: Mutex<State>,
     syncer: Option<Mutex<Syncer>>,
     _live: File,
@@ -72,7 +72,12 @@ struct HeaderLine {
 
 impl Journal {
     /// Starts the run's next journal. With `sync`, entries are to be followed by [`Self::sync`].
-    pub fn create(run: &Run, header: Header, redactor: Redactor, sync: bool) -> Result<Self, Error> {
+    pub fn create(
+        run: &Run,
+        header: Header,
+        redactor: impl Into<Arc<Redactor>>,
+        sync: bool,
+    ) -> Result<Self, Error> {
         let live = run.enter()?;
         let (number, file) = run.create_journal()?;
         let path = run.journal_path(number);
@@ -81,7 +86,7 @@ impl Journal {
             path,
             number,
             started: Instant::now(),
-            redactor,
+            redactor: redactor.into(),
             state: Mutex::new(State { tail: Tail::new(Box::new(file)), is_sealed: false, lost: 0 }),
             syncer: syncer.map(|file| Mutex::new(Syncer { file, synced: 0, doubtful: 0 })),
             _live: live,

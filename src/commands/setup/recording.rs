@@ -1,6 +1,7 @@
 //! The flags that say how a run is recorded.
 
 use std::env;
+use std::sync::Arc;
 
 use anyhow::Result;
 use onrecord_proxy::{Identity, Pipeline};
@@ -58,8 +59,8 @@ impl RecordArgs {
         guard: &GuardArgs,
         origin: Party,
     ) -> Result<Started> {
-        let redactor = new_redactor(home, self.redact.clone())?;
-        let opened = upstream.open(&redactor)?;
+        let redactor = Arc::new(new_redactor(home, self.redact.clone())?);
+        let opened = upstream.open(door, &redactor)?;
         let id = self.run.clone().map_or_else(RunId::fresh, Ok)?;
         let identity = Identity {
             owner: guard.owner.as_deref().unwrap_or(id.as_str()).into(),

@@ -3,11 +3,14 @@
 use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use http::{HeaderMap, HeaderName, HeaderValue};
+use onrecord_proxy::login::{Bearer, Logins, login_command};
 use onrecord_proxy::{Remote, Upstream, credential_in_query};
-use onrecord_recorder::journal;
+use onrecord_recorder::Home;
+use onrecord_recorder::journal::{self, Door};
 use onrecord_recorder::redact::{MIN_DECLARED_LENGTH, Redactor, credential_in, is_credential_header};
 
 use super::naming::server_name;
@@ -30,11 +33,14 @@ pub(crate) struct UpstreamArgs {
     /// The variable that holds a stdio upstream's credential
     #[arg(long, value_name = "VAR")]
     credential_env: Option<String>,
+    /// Where the logins are, also for a client that records into a scratch home.
+    #[arg(from_global)]
+    home: Option<PathBuf>,
 }
 
 pub(crate) struct Opened {
     pub(crate) upstream: Upstream,
-    /// The secret that selects the account, if the proxy holds it.
+    /// The secret that selects the account if the proxy holds it, or its login's identity.
     pub(crate) credential: Option<String>,
 }
 
@@ -48,7 +54,7 @@ impl UpstreamArgs {
     }
 
     /// Declares its secrets to `redactor`. Nothing is started or dialled yet.
-    pub(crate) fn open(&self, redactor: &Redactor) -> Result<Opened> {
+    pub(crate) fn open(&self, door: Door, redactor: &Arc<Redactor>) -> Result<Opened> {
         let from_environment = self
             .credential_env
             .as_deref()
@@ -64,18 +70,37 @@ impl UpstreamArgs {
             headers.append(name, value);
         }
         let in_header = secrets.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, secret)| secret);
-        let credential = from_environment
+        let mut credential = from_environment
             .or(in_header)
             .map(|secret| credential_in(&secret))
             .or_else(|| credential_in_query(self.url.as_deref()?));
         let upstream = match &self.url {
-            Some(url) => Upstream::Remote(Box::new(Remote::new(url, headers, &self.ca_cert)?)),
+            Some(url) => {
+                let takes_login = door == Door::Mcp && !headers.contains_key(http::header::AUTHORIZATION);
+                let mut remote = Remote::new(url, headers, &self.ca_cert)?;
+                if takes_login {
+                    credential = self.lend_login(&mut remote, redactor)?.or(credential);
+                }
+                Upstream::Remote(Box::new(remote))
+            }
             None if self.command.is_empty() => {
                 bail!("name the upstream with --url URL, or with -- and its command")
             }
             None => Upstream::Command(self.command.clone()),
         };
         Ok(Opened { upstream, credential })
+    }
+
+    /// Returns the login's identity, if there is a login for this server.
+    fn lend_login(&self, remote: &mut Remote, redactor: &Arc<Redactor>) -> Result<Option<String>> {
+        let logins = Logins::new(Home::locate(self.home.clone())?.logins_folder());
+        let Some(bearer) = Bearer::open(&logins, remote.url(), &self.ca_cert, redactor)? else {
+            remote.suggest_login(login_command(&redactor.text(remote.url())));
+            return Ok(None);
+        };
+        let identity = bearer.identity().to_owned();
+        remote.use_login(bearer);
+        Ok(Some(identity))
     }
 }
 

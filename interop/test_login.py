@@ -1,0 +1,61 @@
+"""Signing in to the official Python SDK's OAuth server, with curl as the browser."""
+
+import json
+
+import pytest
+
+from peers import Mcp
+from sdk import CLIENTS, HERE, converse
+
+
+@pytest.fixture
+def url(lab) -> str:
+    return lab.serve("python", str(HERE / "servers/oauth.py"), "{port}") + "/mcp"
+
+
+def sign_in(lab, url: str) -> dict:
+    browser = lab.folder / "browser"
+    browser.write_text('#!/bin/sh\nexec curl --location "$1"\n')
+    browser.chmod(0o700)
+    return json.loads(lab.onrecord("login", url, "--format", "json", env={"BROWSER": str(browser)}).stdout)
+
+
+def test_the_commands_that_look_at_a_server_ask_for_a_login_and_then_use_it(lab, url):
+    assert f"`onrecord login {url}`" in lab.onrecord("lint", "--url", url, check=False).stderr
+    assert sign_in(lab, url)["scopes"] == ["notes"]
+
+    elsewhere = {"ONRECORD_HOME": str(lab.folder / "elsewhere")}
+    lab.onrecord("--home", "home", "lint", "--url", url, env=elsewhere)
+    assert "revoke" in lab.onrecord("policy", "init", "--url", url).stdout
+    lab.onrecord("sweep", "--prefix", "test-", "--url", url)
+
+    lab.onrecord("login", "--forget", url)
+    assert "onrecord login" in lab.onrecord("policy", "init", "--url", url, check=False).stderr
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+@pytest.mark.parametrize("client", CLIENTS)
+def test_a_client_without_oauth_works_on_through_a_refresh(lab, url, client, mode):
+    sign_in(lab, url)
+    script = [("whoami", {}), ("revoke", {"everything": False}), ("whoami", {})]
+    arguments = ("mcp", "--run", "r", "--url", url)
+    for proxy in ([lab.binary, *arguments], lab.listen(*arguments) + "/mcp"):
+        old, _, new = (result["content"][0]["text"] for result in converse(lab, client, proxy, mode, script))
+        record = "".join(path.read_text() for path in (lab.folder / "home/runs/r").glob("*.jsonl"))
+        assert old != new and old not in record and new not in record
+    assert [call["status"] for call in lab.calls("r", "tools/call")] == ["ok"] * 6
+
+
+def test_two_proxies_share_a_login_through_refreshes_and_a_lapse(lab, url):
+    sign_in(lab, url)
+    one, other = (Mcp(lab, lab.binary, "mcp", "--url", url) for _ in range(2))
+    for first, second in [(one, other), (other, one)]:
+        first.call("revoke", everything=False).own()
+        assert first.call("whoami").own() == second.call("whoami").own()
+
+    one.call("revoke", everything=True).own()
+    for agent in (one, other):
+        agent.send({"id": "late", "method": "tools/call", "params": {"name": "whoami"}})
+        assert "onrecord login" in json.loads(agent.process.stdout.readline())["error"]["message"]
+    sign_in(lab, url)
+    assert one.call("whoami").own() == other.call("whoami").own()

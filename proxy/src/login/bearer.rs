@@ -1,0 +1,203 @@
+//! A login at work in a proxy: its token on each request, and a new one when that is due or turned down.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use http::{HeaderValue, Request, Response, StatusCode, request};
+use http_body_util::Either;
+use jiff::Timestamp;
+use onrecord_recorder::redact::Redactor;
+use onrecord_wire::reply::Stop;
+use parking_lot::Mutex;
+
+use super::store::{Login, Logins, Slot, parse_url};
+use super::tokens::RefreshFailure;
+use super::transport::Transport;
+use super::{LoginError, login_command};
+use crate::http::Leased;
+use crate::http::body::Outgoing;
+
+/// The file is read for each request, so what another process refreshes, renews or forgets counts at once.
+pub struct Bearer {
+    slot: Slot,
+    identity: String,
+    transport: Transport,
+    redactor: Arc<Redactor>,
+    /// The secrets that the redactor has been told of.
+    declared: Mutex<HashSet<String>>,
+    /// Held during a refresh. If the last one failed, when and why: those who waited for it do not try again.
+    refreshing: tokio::sync::Mutex<Option<(Instant, LoginError)>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Occasion {
+    Due,
+    TurnedDown,
+}
+
+impl Bearer {
+    /// `None` if there is no login for `url`.
+    pub fn open(
+        logins: &Logins,
+        url: &str,
+        extra_roots: &[PathBuf],
+        redactor: &Arc<Redactor>,
+    ) -> Result<Option<Self>, LoginError> {
+        let server = parse_url(url)?;
+        let slot = logins.slot(&server);
+        let Some(login) = slot.read()? else { return Ok(None) };
+        let bearer = Self {
+            slot,
+            identity: login.identity.clone(),
+            transport: Transport { server, extra_roots: extra_roots.to_vec() },
+            redactor: Arc::clone(redactor),
+            declared: Mutex::default(),
+            refreshing: tokio::sync::Mutex::default(),
+        };
+        bearer.declare(&login);
+        Ok(Some(bearer))
+    }
+
+    /// What stands for the account, whichever token is the current one.
+    pub fn identity(&self) -> &str {
+        &self.identity
+    }
+
+    /// Sends a request with the token. One that the server turned away for its token goes once more, with a new one.
+    pub(crate) async fn send<F: Future<Output = Result<Response<Leased>, Stop>>>(
+        self: &Arc<Self>,
+        head: request::Parts,
+        body: Outgoing,
+        send: impl Fn(Request<Outgoing>) -> F,
+    ) -> Result<Response<Leased>, Stop> {
+        let token =
+            self.token().await.map_err(|cause| Stop::Unsent(self.redactor.text(&cause).into_owned()))?;
+        let copy = if let Either::Left(whole) = &body { Some(Either::Left(whole.clone())) } else { None };
+        let mut response = send(authorized(head.clone(), body, &token)?).await?;
+        if response.status() != StatusCode::UNAUTHORIZED {
+            return Ok(response);
+        }
+        match self.refresh(&token, Occasion::TurnedDown).await {
+            Ok(Some(login)) if login.tokens.access_token != token => {
+                let Some(body) = copy.filter(|_| is_challenge(&response)) else { return Ok(response) };
+                // Whatever comes of it, the upstream has seen this request, so it is not `unsent`.
+                match send(authorized(head, body, &login.tokens.access_token)?).await {
+                    Err(Stop::Unsent(_)) => return Ok(response),
+                    second => response = second?,
+                }
+            }
+            Ok(_) => {}
+            Err(error) => self.warn(&error.to_string()),
+        }
+        if response.status() == StatusCode::UNAUTHORIZED {
+            self.warn(&format!("the upstream turns its login down; run `{}`", login_command(&self.slot.url)));
+        }
+        Ok(response)
+    }
+
+    async fn token(self: &Arc<Self>) -> Result<String, String> {
+        let command = || login_command(&self.slot.url);
+        let found = match self.read().map_err(|error| error.to_string())? {
+            Some(login) if login.can_refresh() && login.tokens.is_due(Timestamp::now()) => {
+                match self.refresh(&login.tokens.access_token, Occasion::Due).await {
+                    Ok(refreshed) => refreshed,
+                    Err(error) if login.tokens.has_expired() => {
+                        return Err(format!("{error}. If that lasts, the user has to run `{}`", command()));
+                    }
+                    Err(error) => {
+                        self.warn(&format!("the upstream's token ends soon, and {error}"));
+                        Some(login)
+                    }
+                }
+            }
+            found => found,
+        };
+        match found {
+            None => Err(format!(
+                "its login was forgotten. The user has to run `{}`, and restart the proxy",
+                command()
+            )),
+            Some(login) if login.has_lapsed() => {
+                Err(format!("its login has lapsed. The user has to run `{}`", command()))
+            }
+            Some(login) => Ok(login.tokens.access_token),
+        }
+    }
+
+    /// The login as it is after an attempt to replace the access token `stale`.
+    async fn refresh(self: &Arc<Self>, stale: &str, occasion: Occasion) -> Result<Option<Login>, LoginError> {
+        let (bearer, stale, began) = (Arc::clone(self), stale.to_owned(), Instant::now());
+        // An agent that leaves must not cut this short: the old refresh token is spent once it has been sent.
+        let task = tokio::spawn(async move {
+            let mut last_failure = bearer.refreshing.lock().await;
+            if let Some((_, error)) = last_failure.as_ref().filter(|(failed_at, _)| *failed_at > began) {
+                return Err(error.clone());
+            }
+            let outcome = bearer.refresh_under_lock(&stale, occasion).await;
+            *last_failure = outcome.as_ref().err().map(|error| (Instant::now(), error.clone()));
+            outcome
+        });
+        task.await.map_err(|error| LoginError::Refresh(error.to_string()))?
+    }
+
+    async fn refresh_under_lock(&self, stale: &str, occasion: Occasion) -> Result<Option<Login>, LoginError> {
+        let locked = self.slot.lock().await?;
+        let Some(mut login) = self.read()? else { return Ok(None) };
+        // Whoever had the lock before may have done the work.
+        let Some(token) = login.tokens.refresh_token.as_ref().filter(|_| login.tokens.access_token == stale)
+        else {
+            return Ok(Some(login));
+        };
+        match login.client.refresh(&self.transport, token).await {
+            Ok(tokens) => {
+                login.tokens = tokens;
+                self.declare(&login);
+            }
+            Err(RefreshFailure::Passing(cause)) => return Err(LoginError::Refresh(cause)),
+            Err(RefreshFailure::Rejected) => {
+                login.tokens.refresh_token = None;
+                if occasion == Occasion::TurnedDown {
+                    login.tokens.expires_at = Some(Timestamp::now());
+                }
+            }
+        }
+        locked.write(&login).map(|()| Some(login))
+    }
+
+    /// A login with another identity may be another account's, where this proxy's workspace means nothing.
+    fn read(&self) -> Result<Option<Login>, LoginError> {
+        let login = self.slot.read()?.filter(|login| login.identity == self.identity);
+        Ok(login.inspect(|login| self.declare(login)))
+    }
+
+    fn declare(&self, Login { tokens, client, .. }: &Login) {
+        let mut declared = self.declared.lock();
+        for secret in std::iter::once(&tokens.access_token).chain(&tokens.refresh_token).chain(&client.secret)
+        {
+            if declared.insert(secret.clone()) {
+                self.redactor.declare(secret);
+            }
+        }
+    }
+
+    fn warn(&self, words: &str) {
+        tracing::warn!("{}", self.redactor.text(words));
+    }
+}
+
+fn authorized(mut head: request::Parts, body: Outgoing, token: &str) -> Result<Request<Outgoing>, Stop> {
+    let mut value = HeaderValue::try_from(format!("Bearer {token}"))
+        .map_err(|_| Stop::Unsent("its login's token does not fit in a header".into()))?;
+    value.set_sensitive(true);
+    head.headers.insert(AUTHORIZATION, value);
+    Ok(Request::from_parts(head, body))
+}
+
+/// Whether the server's own check of the token stopped the request. A bare 401 may come from a tool that has run.
+fn is_challenge(response: &Response<Leased>) -> bool {
+    let challenges = response.headers().get_all(WWW_AUTHENTICATE);
+    challenges.iter().flat_map(HeaderValue::to_str).any(|text| text.to_ascii_lowercase().contains("bearer"))
+}
