@@ -27,7 +27,7 @@ def test_the_commands_that_look_at_a_server_ask_for_a_login_and_then_use_it(lab,
     elsewhere = {"ONRECORD_HOME": str(lab.folder / "elsewhere")}
     lab.onrecord("--home", "home", "lint", "--url", url, env=elsewhere)
     assert "revoke" in lab.onrecord("policy", "init", "--url", url).stdout
-    lab.onrecord("sweep", "--prefix", "test-", "--url", url)
+    lab.onrecord("sweep", "--owner", "nobody", "--url", url)
 
     lab.onrecord("login", "--forget", url)
     assert "onrecord login" in lab.onrecord("policy", "init", "--url", url, check=False).stderr

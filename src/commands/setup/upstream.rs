@@ -33,7 +33,7 @@ pub(crate) struct UpstreamArgs {
     /// The variable that holds a stdio upstream's credential
     #[arg(long, value_name = "VAR")]
     credential_env: Option<String>,
-    /// Where the logins are, also for a client that records into a scratch home.
+    /// The global `--home`, which has the logins also when a client records into a scratch home.
     #[arg(from_global)]
     home: Option<PathBuf>,
 }
