@@ -10,6 +10,7 @@ mod client;
 mod error;
 mod hosted;
 mod http;
+pub mod login;
 mod mcp;
 mod os;
 mod pipeline;

@@ -6,6 +6,7 @@ mod demo;
 mod export;
 mod lint;
 mod locks;
+mod login;
 mod owned;
 mod policy;
 mod proxy;
@@ -60,6 +61,8 @@ pub(crate) enum Command {
     Seat(seat::Args),
     /// Print a script that completes onrecord's commands in a shell
     Completions { shell: clap_complete::Shell },
+    /// Sign in to a hosted MCP server with OAuth, or list and forget logins
+    Login(login::Args),
     #[command(hide = true)]
     DemoServer,
 }
@@ -95,6 +98,7 @@ impl Command {
             Self::Sweep(args) => block_on(args.run(home)),
             Self::Seat(args) => args.run(home),
             Self::Completions { shell } => print_completions(shell),
+            Self::Login(args) => block_on(args.run(home)),
             Self::DemoServer => block_on(demo::serve()),
         }
     }

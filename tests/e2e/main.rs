@@ -17,6 +17,7 @@ mod guard_http;
 mod lint;
 mod listener;
 mod locks;
+mod login;
 mod mcp_http;
 mod mcp_stdio;
 mod rest;

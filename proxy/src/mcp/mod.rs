@@ -20,6 +20,7 @@ use crate::hosted::{self, Host};
 use crate::http::body::{self, Outgoing, respond, respond_in_words};
 use crate::http::decode::{self, Encoding};
 use crate::http::{Base, Handler, Leased, Paced, explain, headers, respond_to_broken};
+use crate::login::TokenRenewed;
 use crate::pipeline::{Admission, Permit, Readable, Sighting, Stopped, http_request, http_response};
 use crate::{Error, Listener, Pipeline, Remote, Signals, Upstream};
 pub(crate) use errands::HttpCourier;
@@ -92,7 +93,18 @@ impl McpRelay {
         }
     }
 
+    /// A request that only the login's token kept from being run is made again, as an exchange of its own.
     pub(crate) async fn carry(&self, head: request::Parts, message: Message) -> Response<Outgoing> {
+        let has_login = matches!(&self.target, Target::Remote(remote) if remote.has_login());
+        let copy = has_login.then(|| Box::new((head.clone(), message.clone())));
+        let response = self.exchange(head, message).await;
+        match copy.filter(|_| response.extensions().get::<TokenRenewed>().is_some()) {
+            Some(copy) => Box::pin(self.exchange(copy.0, copy.1)).await,
+            None => response,
+        }
+    }
+
+    async fn exchange(&self, head: request::Parts, message: Message) -> Response<Outgoing> {
         let Some(Destination { target, endpoint }) = self.paths.resolve(&head.uri) else {
             return respond_in_words(404, "the MCP server is at /mcp");
         };
