@@ -6,6 +6,8 @@ from collections import Counter
 
 import pytest
 
+from sdk import HERE
+
 SERVER = ("python", "-m", "mcp_everything_server", "--log-level", "ERROR", "--port", "{port}")
 # Fewer would mean that the fixture or the suite did not run as it should.
 LEAST_PASSING = {"2025-11-25": 80, "2026-07-28": 160}
@@ -36,3 +38,25 @@ def test_every_check_that_passes_direct_passes_proxied(lab, revision):
     calls = lab.calls("r", "tools/call")
     assert {"ok", "error"} <= {call["status"] for call in calls}
     assert not [call for call in calls if call["status"] in ("refused", "unsent")]
+
+
+@pytest.mark.parametrize("revision", LEAST_PASSING)
+def test_every_check_that_passes_direct_passes_through_both_bridges(lab, revision):
+    direct = passing(lab, lab.serve(*SERVER) + "/mcp", revision, "direct")
+    inner = (lab.binary, "mcp", "--run", "inner", "--url", lab.serve(*SERVER) + "/mcp")
+    bridged = passing(lab, lab.listen("mcp", "--run", "outer", "--", *inner) + "/mcp", revision, "bridged")
+    print(f"{revision}: {direct.total()} checks pass direct, {bridged.total()} through both bridges")
+    assert not direct - bridged
+
+
+@pytest.mark.parametrize("revision", LEAST_PASSING)
+def test_tmp_stdio(lab, revision):
+    direct = passing(lab, lab.serve(*SERVER) + "/mcp", revision, "direct")
+    bridged = passing(
+        lab,
+        lab.listen("mcp", "--run", "outer", "--", "python", str(HERE / "servers/everything_stdio.py"))
+        + "/mcp",
+        revision,
+        "bridged",
+    )
+    assert not direct - bridged

@@ -1,0 +1,5 @@
+"""The conformance suite's server, over stdio."""
+
+from mcp_everything_server.server import mcp
+
+mcp.run("stdio")
