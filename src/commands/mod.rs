@@ -2,7 +2,9 @@
 
 mod calls;
 mod check;
+mod clients;
 mod demo;
+mod doctor;
 mod export;
 mod lint;
 mod locks;
@@ -16,6 +18,7 @@ mod selection;
 mod setup;
 mod sweep;
 mod verify;
+mod wrap;
 
 use anyhow::{Context, Result};
 use clap::Subcommand;
@@ -29,6 +32,12 @@ pub(crate) enum Command {
     Rest(proxy::RestArgs),
     /// Watch a scripted agent use a built-in server through the proxy
     Demo,
+    /// Put the proxy in front of a client's MCP servers, by editing its config file
+    Wrap(wrap::WrapArgs),
+    /// Take the proxy out of a client's config file again
+    Unwrap(wrap::UnwrapArgs),
+    /// Start wrapped servers as their client would, and say what is wrong
+    Doctor(doctor::Args),
     /// List the recorded runs
     Runs(runs::Args),
     /// List a run's calls, or show one in full
@@ -75,6 +84,9 @@ impl Command {
             Self::Mcp(args) => block_on(args.run(home)),
             Self::Rest(args) => block_on(args.run(home)),
             Self::Demo => block_on(demo::run(home)),
+            Self::Wrap(args) => block_on(args.run(home)),
+            Self::Unwrap(args) => args.run(),
+            Self::Doctor(args) => block_on(args.run()),
             Self::Runs(args) => args.run(home),
             Self::Calls(args) => args.run(home),
             Self::Verify(args) => args.run(home),

@@ -7,6 +7,7 @@
 
 mod claims;
 mod commands;
+mod doctor;
 mod examples;
 mod expect;
 mod export;
@@ -22,3 +23,4 @@ mod stored_formats;
 mod support;
 mod sweep;
 mod tls;
+mod wrap;

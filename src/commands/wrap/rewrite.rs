@@ -1,0 +1,152 @@
+//! From a server's settings to its wrapped ones, and back.
+
+use std::env;
+use std::fs;
+use std::path::{self, Path, PathBuf};
+
+use anyhow::{Context, Result};
+use onrecord_guard::Policy;
+use onrecord_recorder::Home;
+use onrecord_recorder::journal::Door;
+
+use super::entry::Entry;
+use super::note::digest;
+use super::{hosted, local};
+use crate::commands::clients::{Invocation, NOTE, Server};
+use crate::commands::setup::PolicyArgs;
+use crate::values;
+
+const LONGEST_NAME: usize = 128;
+
+/// The proxy's flags that `wrap` takes.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Guard")]
+pub(super) struct Flags {
+    /// Let the client change only what it created: auto, read-only, a shipped policy's name, or a file
+    #[arg(long, value_name = "POLICY")]
+    guard: Option<String>,
+    /// Let one owner at a time use each server's credential
+    #[arg(long)]
+    lock: bool,
+    /// Who owns what gets created [default: the client's name]
+    #[arg(long, value_name = "NAME", value_parser = values::name)]
+    owner: Option<String>,
+    /// A name for the data behind the named servers [default: each server's name, and its project]
+    #[arg(long, value_name = "NAME", value_parser = values::name, requires = "servers")]
+    workspace: Option<String>,
+}
+
+pub(super) struct Wrapper {
+    binary: String,
+    home: String,
+    is_home_chosen: bool,
+    flags: Flags,
+}
+
+impl Wrapper {
+    pub(super) async fn new(home: &Home, mut flags: Flags) -> Result<Self> {
+        if let Some(policy) = &mut flags.guard {
+            *policy = check_policy(policy, Path::new(".")).await?;
+        }
+        Ok(Self {
+            binary: text_of(&own_binary()?)?,
+            home: text_of(home.path())?,
+            is_home_chosen: !Home::locate(None).is_ok_and(|usual| usual.path() == home.path()),
+            flags,
+        })
+    }
+
+    /// A server that is wrapped already keeps all that was not asked for anew.
+    pub(super) fn wrap<'a>(&self, server: &'a Server) -> Result<Entry<'a>> {
+        let (mut entry, existing) = (Entry::new(server)?, server.invocation());
+        let is_by_hand = existing.is_some() && server.variable(NOTE).is_none();
+        let mut invocation = match existing {
+            Some(mut invocation) => {
+                if let Some(program) = invocation.command.first_mut().filter(|_| !is_by_hand) {
+                    local::refresh(&mut entry, program);
+                }
+                invocation
+            }
+            None => self.first_wrap(&mut entry)?,
+        };
+        let Flags { guard, lock, owner, workspace } = &self.flags;
+        let home = &self.is_home_chosen.then(|| self.home.clone());
+        for (flag, value) in
+            [("--home", home), ("--owner", owner), ("--workspace", workspace), ("--guard", guard)]
+        {
+            value.iter().for_each(|value| invocation.set(flag, value));
+        }
+        if *lock && !invocation.flags.iter().any(|flag| flag == "--lock") {
+            invocation.flags.push("--lock".into());
+        }
+        entry.start_with(&self.binary, &invocation);
+        if !is_by_hand {
+            entry.leave_note();
+        }
+        Ok(entry)
+    }
+
+    fn first_wrap(&self, entry: &mut Entry<'_>) -> Result<Invocation> {
+        let server = entry.server;
+        entry.note_empty_keys(&["args", "env", hosted::FROM_VARIABLES]);
+        entry.note_empty_keys(&hosted::HEADER_KEYS);
+        let mut invocation = match server.text("command") {
+            Some(program) => {
+                // `args` goes in before `env`, where a reader expects it.
+                entry.set("args", entry.list("args")?);
+                local::wrap(entry, program)?
+            }
+            None => hosted::wrap(entry)?,
+        };
+        invocation.add("--home", &self.home);
+        invocation.add("--server", &server.name);
+        invocation.add("--owner", &server.client.to_string());
+        invocation.add("--workspace", &workspace_of(server));
+        Ok(invocation)
+    }
+}
+
+pub(super) fn unwrap(server: &Server) -> Result<Entry<'_>> {
+    let Some(invocation) = server.invocation() else { return Ok(Entry::unchanged(server)) };
+    let mut entry = Entry::new(server)?;
+    entry.take_variable(NOTE);
+    match invocation.command.split_first() {
+        Some((program, arguments)) => local::unwrap(&mut entry, program, arguments),
+        None => hosted::unwrap(&mut entry, &invocation)?,
+    }
+    entry.drop_empty_keys(&["args", "env"]);
+    Ok(entry)
+}
+
+/// Reads the policy as the proxy would in `directory`, and returns a name for it that holds in any other.
+pub(crate) async fn check_policy(name: &str, directory: &Path) -> Result<String> {
+    let is_built_in = matches!(name, "auto" | "read-only") || Policy::shipped(name).is_some();
+    let name = if is_built_in { name.to_owned() } else { text_of(&path::absolute(directory.join(name))?)? };
+    let policy = PolicyArgs { guard: Some(name.clone()), ..PolicyArgs::default() };
+    policy.rules(Door::Mcp, &Default::default(), "").await?;
+    Ok(name)
+}
+
+/// Two projects may each have a `db`, with other data behind it.
+fn workspace_of(server: &Server) -> String {
+    let project = server.project.as_ref().map(|project| format!("@{}", project.display()));
+    let name = format!("{}{}", server.name, project.unwrap_or_default());
+    if values::name(&name).is_ok() {
+        return name;
+    }
+    let start: String = name.chars().filter(|c| !c.is_control()).take(LONGEST_NAME / 2).collect();
+    format!("{start}~{}", digest(&name))
+}
+
+/// By its name on the PATH if it has one, since a package manager's link outlasts an upgrade.
+fn own_binary() -> Result<PathBuf> {
+    let binary = env::current_exe().context("cannot find onrecord's own path")?;
+    let is_same =
+        |link: &PathBuf| link.is_absolute() && fs::canonicalize(link).ok() == fs::canonicalize(&binary).ok();
+    Ok(which::which("onrecord").ok().filter(is_same).unwrap_or(binary))
+}
+
+fn text_of(path: &Path) -> Result<String> {
+    let text = path.to_str().map(str::to_owned);
+    text.with_context(|| format!("{} is not Unicode, so no config file can name it", path.display()))
+}
