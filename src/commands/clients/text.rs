@@ -1,6 +1,6 @@
 //! Writing a file back as it was saved.
 
-use similar::{DiffOp, TextDiff};
+use similar::TextDiff;
 
 #[derive(Clone, Copy)]
 enum Encoding {
@@ -27,7 +27,7 @@ pub(super) fn saved_like(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
     encoding.encode(&format!("{mark}{new}"))
 }
 
-/// A line that stays keeps its own end, since some files mix them. A new line gets the first line's.
+/// Each line keeps its own end, since some files mix them. A new line gets the first line's.
 fn with_line_ends_of(old: &str, new: &str) -> String {
     let ends: Vec<_> =
         old.split_inclusive('\n').map(|line| &line[line.trim_end_matches(['\r', '\n']).len()..]).collect();
@@ -35,12 +35,10 @@ fn with_line_ends_of(old: &str, new: &str) -> String {
     let (old_lines, new_lines): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
     let mut text = String::new();
     for change in TextDiff::from_slices(&old_lines, &new_lines).ops() {
-        let old_ends = if matches!(change, DiffOp::Equal { .. }) { &ends[change.old_range()] } else { &[] };
+        let old_ends = &ends[change.old_range()];
         for (index, line) in new_lines[change.new_range()].iter().enumerate() {
-            text.extend(
-                [line, old_ends.get(index).filter(|end| **end == "\r\n" || **end == "\n").unwrap_or(&usual)]
-                    .map(|part| *part),
-            );
+            let end = old_ends.get(index).filter(|end| matches!(**end, "\n" | "\r\n"));
+            text.extend([*line, end.unwrap_or(&usual)]);
         }
     }
     if !old.ends_with('\n') {
@@ -56,6 +54,7 @@ mod tests {
     #[test]
     fn each_line_keeps_its_end() {
         assert_eq!(with_line_ends_of("a\r\nb\nc", "a\nnew\nb\nc\nd\n"), "a\r\nnew\r\nb\nc\r\nd");
+        assert_eq!(with_line_ends_of("a\nb\r\n", "a\nchanged\n"), "a\nchanged\r\n");
     }
 
     #[test]

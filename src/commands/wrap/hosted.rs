@@ -49,6 +49,11 @@ pub(super) fn wrap(entry: &mut Entry<'_>) -> Result<Invocation> {
     entry.note.moved =
         server.settings.keys().filter(|key| !entry.settings.contains_key(*key)).cloned().collect();
 
+    if server.client == Client::ClaudeCode && entry.settings.contains_key("env") {
+        entry.advice.push(format!(
+            "Claude Code may call {HEADER_PREFIX}… missing; leave it unset, since the entry has it"
+        ));
+    }
     let shown = shown_url(url);
     if credential_in_query(url).is_some() || shown != url {
         entry.advice.push(
