@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use http::{HeaderMap, HeaderName, HeaderValue};
-use onrecord_wire::{Json, Message};
+use onrecord_wire::{Json, Message, TOOLS_CALL};
 use serde_json::Value;
 
 use crate::pipeline::Listing;
@@ -13,7 +13,11 @@ pub(crate) const REVISION: HeaderName = HeaderName::from_static("mcp-protocol-ve
 /// Adds nothing for a request of an earlier revision.
 pub(crate) fn add_headers(headers: &mut HeaderMap, message: &Message<'_>, listing: Option<&Listing>) {
     let Some(revision) = message.revision() else { return };
-    let name = message.name.clone().or_else(|| message.task_id?.string());
+    let name = match message.method.as_deref() {
+        Some(TOOLS_CALL | "prompts/get" | "resources/read") => message.name.clone(),
+        Some("tasks/get" | "tasks/update" | "tasks/cancel") => message.task_id.and_then(Json::string),
+        _ => None,
+    };
     set(headers, REVISION.as_str(), Some(&revision));
     set(headers, "mcp-method", message.method.as_deref());
     set(headers, "mcp-name", name.as_deref());
