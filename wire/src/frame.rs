@@ -48,6 +48,11 @@ impl Capped {
         self.outline.get_or_insert_default().push(&mem::take(&mut self.held));
     }
 
+    /// Makes room for a message whose size was announced. The announcement alone gets no more than 4 MiB.
+    pub fn reserve(&mut self, size: u64) {
+        self.held.reserve_exact(size.min(4 * 1024 * 1024) as usize);
+    }
+
     pub fn push(&mut self, bytes: &[u8]) {
         self.size += bytes.len() as u64;
         if self.size > self.limit as u64 {

@@ -8,7 +8,7 @@ use onrecord_wire::reply::Stop;
 use onrecord_wire::{Json, LineFramer};
 use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::process::{ChildStdin, ChildStdout};
+use tokio::process::ChildStdin;
 use tokio::sync::{Notify, OwnedSemaphorePermit, mpsc, watch};
 use tokio::time::{sleep, timeout};
 
@@ -17,7 +17,7 @@ use super::dispatch::Traffic;
 use super::mail::Inbox;
 use super::pool::Audience;
 use super::sessions::Session;
-use crate::os::{Pipes, ProcessGroup, Signal};
+use crate::os::{Input, Pipes, ProcessGroup, Signal};
 use crate::stdio::{KILL_WAIT, LAST_WORDS, READ_SIZE, carry_stderr, spawn};
 use crate::{Error, Pipeline};
 
@@ -164,7 +164,7 @@ impl Child {
         self.settled.notify_waiters();
     }
 
-    async fn read(self: Arc<Self>, mut output: ChildStdout) {
+    async fn read(self: Arc<Self>, mut output: Input) {
         let (mut framer, mut buffer) = (LineFramer::new(self.pipeline.max_message()), vec![0; READ_SIZE]);
         while let Ok(count @ 1..) = output.read(&mut buffer).await {
             let mut unread = &buffer[..count];

@@ -84,6 +84,9 @@ pub(crate) async fn read_message(
         if message.is_empty() && body.is_end_stream() && chunk.len() <= limit {
             return Ok(Ok(chunk));
         }
+        if message.is_empty() {
+            message.reserve(announced);
+        }
         message.push(&chunk);
     }
     if message.is_over() {

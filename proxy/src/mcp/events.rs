@@ -77,7 +77,7 @@ impl EventRelay {
                     return Some(Err(io::Error::other(cause.clone())));
                 }
                 State::Open if self.unread.is_empty() => self.read().await,
-                State::Open => self.next_event().await,
+                State::Open => self.next_events().await,
             };
             if !bytes.is_empty() {
                 return Some(Ok(bytes));
@@ -108,15 +108,18 @@ impl EventRelay {
         Bytes::new()
     }
 
-    async fn next_event(&mut self) -> Bytes {
-        let chunk = self.unread.clone();
+    /// Events that came together go on together, which saves a write to the agent for each.
+    async fn next_events(&mut self) -> Bytes {
+        let (chunk, mut passed) = (std::mem::take(&mut self.unread), Vec::new());
         let mut unread = &chunk[..];
-        let frame = self.framer.next(&mut unread);
-        self.unread = chunk.slice(chunk.len() - unread.len()..);
-        match frame {
-            Some(frame) => self.carry(frame).await,
-            None => Bytes::new(),
+        while let Some(frame) = self.framer.next(&mut unread) {
+            let bytes = self.carry(frame).await;
+            if passed.is_empty() && unread.is_empty() {
+                return bytes;
+            }
+            passed.extend_from_slice(&bytes);
         }
+        passed.into()
     }
 
     async fn carry(&mut self, frame: Frame<'_>) -> Bytes {

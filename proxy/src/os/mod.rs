@@ -31,7 +31,7 @@ pub fn flag_variables() -> impl Iterator<Item = std::ffi::OsString> {
 /// The proxy's ends of a child's standard streams.
 pub(crate) struct Pipes {
     pub(crate) input: ChildStdin,
-    pub(crate) output: ChildStdout,
+    pub(crate) output: Input,
     pub(crate) errors: ChildStderr,
 }
 
@@ -43,6 +43,10 @@ impl Pipes {
     ) -> std::io::Result<Self> {
         let ((input, output), errors) =
             input.zip(output).zip(errors).ok_or(std::io::ErrorKind::BrokenPipe)?;
+        #[cfg(unix)]
+        let output = unix::read_from(output)?;
+        #[cfg(windows)]
+        let output = Box::new(output);
         Ok(Self { input, output, errors })
     }
 }

@@ -2,13 +2,16 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
+use std::pin::Pin;
 use std::process::Stdio;
+use std::task::{Context, Poll, ready};
 
 use rustix::fs::{FileType, OFlags, fcntl_getfl, fcntl_setfl, fstat};
 use rustix::process::{self, Pid};
+use tokio::io::{AsyncRead, ReadBuf};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
-use tokio::process::{Child, Command};
+use tokio::process::{Child, ChildStdout, Command};
 use tokio::signal::unix::{self as signals, SignalKind};
 
 use super::{Input, Output, Pipes};
@@ -139,7 +142,7 @@ impl Drop for Restorer {
 pub(crate) fn standard_streams() -> (Input, Output, Restorer) {
     let restorer = Restorer([fcntl_getfl(io::stdin()).ok(), fcntl_getfl(io::stdout()).ok()]);
     let input: Option<Input> = match pollable(io::stdin().as_fd()) {
-        Some((FileType::Fifo, fd)) => pipe::Receiver::from_owned_fd(fd).ok().map(|pipe| Box::new(pipe) as _),
+        Some((FileType::Fifo, fd)) => pipe::Receiver::from_owned_fd(fd).ok().map(|pipe| Box::new(PipeReader(pipe)) as _),
         Some((FileType::Socket, fd)) => socket(fd).map(|socket| Box::new(socket) as _),
         _ => None,
     };
@@ -150,6 +153,31 @@ pub(crate) fn standard_streams() -> (Input, Output, Restorer) {
     };
     let input = input.unwrap_or_else(|| Box::new(tokio::io::stdin()));
     (input, output.unwrap_or_else(|| Box::new(tokio::io::stdout())), restorer)
+}
+
+pub(super) fn read_from(output: ChildStdout) -> io::Result<Input> {
+    Ok(Box::new(PipeReader(pipe::Receiver::from_owned_fd(output.into_owned_fd()?)?)))
+}
+
+/// Knows that a short read has emptied the pipe. Tokio's own finds that out with one more system call for each message.
+struct PipeReader(pipe::Receiver);
+
+impl AsyncRead for PipeReader {
+    fn poll_read(self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+        loop {
+            ready!(self.0.poll_read_ready(cx))?;
+            let mut outcome = Err(io::ErrorKind::WouldBlock.into());
+            // `WouldBlock` from the closure makes it forget the readiness that it saw before the read, and no later one.
+            _ = self.0.try_io(|| {
+                outcome = self.0.try_read_buf(buffer);
+                let is_emptied = matches!(outcome, Ok(1..)) && buffer.remaining() > 0;
+                if is_emptied { Err(io::ErrorKind::WouldBlock.into()) } else { Ok(()) }
+            });
+            if !outcome.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock) {
+                return Poll::Ready(outcome.map(drop));
+            }
+        }
+    }
 }
 
 /// After `2>&1` stderr would become non-blocking too, and lose what is written while it is full.

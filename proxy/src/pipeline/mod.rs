@@ -26,6 +26,9 @@ pub(crate) use metrics::Metrics;
 pub(crate) use readable::Readable;
 pub(crate) use rest::{RestCall, answer, http_request, http_response};
 
+/// Larger bodies would gain nothing from sharing a write, and would pile up in its buffer.
+const MAX_SHARING_A_WRITE: u64 = 64 * 1024;
+
 pub struct Pipeline {
     journal: Arc<Journal>,
     guard: Option<Arc<guard::Guard>>,
@@ -119,7 +122,8 @@ impl Pipeline {
     }
 
     pub(crate) async fn record(&self, entry: &Entry<'_>) -> Result<(), Unwritten> {
-        self.settle(self.queue(entry), entry.exchange.is_some()).await
+        let is_small = entry.body.is_none_or(|body| body.size <= MAX_SHARING_A_WRITE);
+        self.settle(self.queue(entry), entry.exchange.is_some() && is_small).await
     }
 
     /// For what has already happened and cannot wait, as in a destructor. Nothing is passed on after it.

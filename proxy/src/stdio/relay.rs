@@ -8,7 +8,7 @@ use std::time::Duration;
 use onrecord_wire::reply::Stop;
 use onrecord_wire::{Frame, LineFramer, Route};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::process::{ChildStdin, ChildStdout};
+use tokio::process::ChildStdin;
 use tokio::sync::{Mutex, Notify};
 use tokio::task::JoinSet;
 use tokio::time::sleep;
@@ -91,7 +91,7 @@ impl Relay {
     }
 
     /// Ends with the upstream's output, or when the agent no longer reads.
-    pub(super) async fn carry_answers(self: Arc<Self>, mut upstream: ChildStdout) {
+    pub(super) async fn carry_answers(self: Arc<Self>, mut upstream: Input) {
         let mut framer = LineFramer::new(self.pipeline.max_message());
         let mut buffer = vec![0; READ_SIZE];
         while !self.agent.has_left() {

@@ -7,8 +7,8 @@ use std::sync::{Arc, OnceLock};
 
 use super::chain::Head;
 
-/// A buffer that one large message has grown is not kept.
-const MAX_KEPT_BUFFER: usize = 256 * 1024;
+/// A buffer that one huge message has grown is not kept. Fresh pages cost more than all else for a result of 1 MB.
+const MAX_KEPT_BUFFER: usize = 4 * 1024 * 1024;
 
 /// Where lines go. Tests put a failing one in the file's place.
 pub(super) trait Disk: Write + Send {
