@@ -10,7 +10,7 @@ use std::process;
 use clap::Parser;
 use onrecord_recorder::Home;
 
-use commands::{Command, Exit};
+use commands::{Command, Exit, STORE_VARIABLE};
 
 /// Sits between an agent and an MCP server or REST API, and records every call.
 #[derive(Parser)]
@@ -19,6 +19,9 @@ struct Cli {
     /// Where runs and other state are kept [default: the platform's data folder]
     #[arg(long, global = true, env = "ONRECORD_HOME", value_name = "DIR", help_heading = "Global options")]
     home: Option<PathBuf>,
+    /// Share the ledger, locks, seats and fingerprint key between machines, at postgres://USER:PASSWORD@HOST/DATABASE
+    #[arg(long, global = true, env = STORE_VARIABLE, hide_env_values = true, value_name = "URL", help_heading = "Global options")]
+    store: Option<String>,
     /// How onrecord's own messages on stderr are written
     #[arg(
         long,
@@ -40,7 +43,11 @@ fn main() {
         process::exit(if error.use_stderr() { failure().code() } else { 0 })
     });
     terminal::log::start(cli.log_format);
-    let outcome = Home::locate(cli.home).map_err(Into::into).and_then(|home| cli.command.run(&home));
+    // An empty variable counts as none. An empty flag is a mistake, and is refused as a URL.
+    let store =
+        cli.store.filter(|url| !url.is_empty() || std::env::var_os(STORE_VARIABLE) != Some("".into()));
+    let home = Home::locate(cli.home).map(|home| home.with_store(store));
+    let outcome = home.map_err(Into::into).and_then(|home| cli.command.run(&home));
     let exit = outcome.unwrap_or_else(|error| {
         if terminal::is_closed_pipe(&error) {
             return Exit::Fine;

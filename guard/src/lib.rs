@@ -1,7 +1,8 @@
 //! The OwnershipGuard: an agent changes only what it created, and one agent at a time uses a credential.
 //!
 //! A call is read as an [`Action`]. A [`Policy`] turns that into a [`Plan`], or refuses it. The [`Ledger`] holds the
-//! plan against who owns what, and learns from the upstream's [`Answer`]. Only the ledger, locks and seats do I/O.
+//! plan against who owns what, and learns from the upstream's [`Answer`]. Only the ledger, locks and seats do I/O,
+//! in files or in [`postgres`].
 //!
 //! This crate is a part of the `onrecord` binary, and has no stable interface of its own.
 
@@ -12,6 +13,7 @@ pub mod ledger;
 pub mod locks;
 mod plan;
 mod policy;
+pub mod postgres;
 mod rate;
 mod resource;
 pub mod seats;

@@ -1,6 +1,7 @@
 //! The folder that holds all of onrecord's state.
 
 use std::cmp::Reverse;
+use std::fmt;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
@@ -10,18 +11,38 @@ use crate::private;
 use crate::redact::FingerprintKey;
 use crate::run::{Run, RunId};
 
-#[derive(Clone, Debug)]
-pub struct Home(PathBuf);
+#[derive(Clone)]
+pub struct Home {
+    folder: PathBuf,
+    store: Option<String>,
+}
+
+/// Leaves out the store, whose URL may hold a password.
+impl fmt::Debug for Home {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Home").field("folder", &self.folder).finish_non_exhaustive()
+    }
+}
 
 impl Home {
     /// `chosen`, or else the platform's data folder. Nothing is created until something is stored.
     pub fn locate(chosen: Option<PathBuf>) -> Result<Self, Error> {
         let path = chosen.or_else(|| Some(dirs::data_local_dir()?.join("onrecord"))).ok_or(Error::NoHome)?;
-        path::absolute(&path).cannot("find", &path).map(Self)
+        path::absolute(&path).cannot("find", &path).map(|folder| Self { folder, store: None })
+    }
+
+    /// With the URL of a database that has the ledger, locks, seats and fingerprint key in place of the folder.
+    pub fn with_store(self, store: Option<String>) -> Self {
+        Self { store, ..self }
+    }
+
+    /// It may hold a password, and is not for showing.
+    pub fn store(&self) -> Option<&str> {
+        self.store.as_deref()
     }
 
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.folder
     }
 
     pub fn run(&self, id: &RunId) -> Run {
@@ -75,13 +96,13 @@ impl Home {
             }
         }
         let run = best.map(|(_, run)| run).or(runs.first().map(|(run, _)| run));
-        run.cloned().ok_or_else(|| Error::NoRuns(self.0.clone()))
+        run.cloned().ok_or_else(|| Error::NoRuns(self.folder.clone()))
     }
 
     /// The ledger's file, created if need be so that it is private.
     pub fn ledger_file(&self) -> Result<PathBuf, Error> {
-        let path = self.0.join("ledger.sqlite");
-        private::create_folder(&self.0)?;
+        let path = self.folder.join("ledger.sqlite");
+        private::create_folder(&self.folder)?;
         // Closing a file drops this process's SQLite locks on it, so one that exists is left alone.
         match private::file().create_new(true).open(&path) {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error).cannot("create", &path),
@@ -90,24 +111,24 @@ impl Home {
     }
 
     pub fn seats_file(&self) -> Result<PathBuf, Error> {
-        private::create_folder(&self.0).map(|()| self.0.join("seats.json"))
+        private::create_folder(&self.folder).map(|()| self.folder.join("seats.json"))
     }
 
     pub fn locks_folder(&self) -> Result<PathBuf, Error> {
-        let path = self.0.join("locks");
+        let path = self.folder.join("locks");
         private::create_folder(&path).map(|()| path)
     }
 
     /// The first login creates it.
     pub fn logins_folder(&self) -> PathBuf {
-        self.0.join("logins")
+        self.folder.join("logins")
     }
 
-    /// The key behind this home's fingerprints, made on first use.
+    /// The key behind the fingerprints of a home with no store, made on first use.
     pub fn fingerprint_key(&self) -> Result<FingerprintKey, Error> {
-        let path = self.0.join("fingerprint.key");
+        let path = self.folder.join("fingerprint.key");
         if !path.exists() {
-            private::create_folder(&self.0)?;
+            private::create_folder(&self.folder)?;
             let key = hex::encode(crate::random::<32>()?);
             self.create_whole(&path, key.as_bytes()).cannot("write", &path)?;
         }
@@ -118,7 +139,7 @@ impl Home {
 
     /// Where two processes race, the first file stays and neither sees half of it.
     fn create_whole(&self, path: &Path, content: &[u8]) -> io::Result<()> {
-        let mut draft = tempfile::NamedTempFile::new_in(&self.0)?;
+        let mut draft = tempfile::NamedTempFile::new_in(&self.folder)?;
         draft.write_all(content)?;
         draft.as_file().sync_all()?;
         match draft.persist_noclobber(path) {
@@ -128,6 +149,6 @@ impl Home {
     }
 
     fn runs_folder(&self) -> PathBuf {
-        self.0.join("runs")
+        self.folder.join("runs")
     }
 }

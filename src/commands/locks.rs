@@ -1,10 +1,10 @@
 //! `onrecord locks`
 
 use anyhow::{Context, Result};
-use onrecord_guard::locks::Locks;
 use onrecord_recorder::Home;
 
 use super::Exit;
+use super::setup::open_locks;
 use crate::terminal::{self, Column, Format, Table, units};
 
 #[derive(clap::Args)]
@@ -15,7 +15,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) fn run(self, home: &Home) -> Result<Exit> {
-        let holders = Locks::new(home.locks_folder()?).list().context("cannot read the locks")?;
+        let holders = open_locks(home)?.list().context("cannot read the locks")?;
         match self.format {
             Format::Json => terminal::print_json(&holders)?,
             Format::Text if holders.is_empty() => tracing::info!("no lock is held"),
@@ -24,6 +24,7 @@ impl Args {
                     Column::text("LOCK"),
                     Column::text("OWNER"),
                     Column::text("SINCE"),
+                    Column::text("HOST"),
                     Column::number("PID"),
                     Column::text("RUN"),
                 ];
@@ -33,6 +34,7 @@ impl Args {
                         holder.lock.into(),
                         holder.owner.into(),
                         units::local_date(holder.since).into(),
+                        holder.host.into(),
                         holder.pid.to_string().into(),
                         holder.run.into(),
                     ])?;

@@ -27,6 +27,8 @@ use clap::{CommandFactory, Subcommand};
 use onrecord_recorder::Home;
 use tokio::runtime::Builder;
 
+pub(crate) use setup::STORE_VARIABLE;
+
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Record an MCP server, started as a command or reached at a URL
@@ -92,10 +94,10 @@ impl Command {
         match self {
             Self::Mcp(args) => on_threads(args.threads(), args.run(home)),
             Self::Rest(args) => on_threads(args.threads(), args.run(home)),
-            Self::Demo => block_on(demo::run(home)),
+            Self::Demo => block_on(demo::run(&home.clone().with_store(None))),
             Self::Wrap(args) => block_on(args.run(home)),
             Self::Unwrap(args) => args.run(),
-            Self::Doctor(args) => block_on(args.run()),
+            Self::Doctor(args) => block_on(args.run(home)),
             Self::Runs(args) => args.run(home),
             Self::Calls(args) => args.run(home),
             Self::Verify(args) => args.run(home),

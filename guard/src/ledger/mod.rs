@@ -12,7 +12,7 @@ use std::path::Path;
 use onrecord_wire::reply::Refusal;
 
 pub use records::{Claimant, Doubt, Holding, Selection, Workspace};
-use records::{Store, Table};
+pub(crate) use records::{Store, Table};
 pub use settle::Change;
 
 use crate::plan::Conceal;
@@ -37,6 +37,15 @@ impl Ledger {
 
     pub fn in_memory() -> Result<Self, Error> {
         Ok(Self(Box::new(sqlite::Sqlite::open(None)?)))
+    }
+
+    pub(crate) fn in_store(store: Box<dyn Store>) -> Self {
+        Self(store)
+    }
+
+    /// Whether each use waits for a network.
+    pub fn is_remote(&self) -> bool {
+        self.0.is_remote()
     }
 
     /// The probes that must show absence before this plan begins.

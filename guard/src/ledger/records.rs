@@ -106,7 +106,10 @@ impl Selection {
     }
 }
 
-pub(super) trait Store: Send + Sync {
+pub(crate) trait Store: Send + Sync {
+    fn is_remote(&self) -> bool {
+        false
+    }
     /// Runs `work` alone in this workspace. What it wrote is durable when this returns.
     fn transact(
         &self,
@@ -120,7 +123,7 @@ pub(super) trait Store: Send + Sync {
 }
 
 /// One workspace, inside a transaction.
-pub(super) trait Table {
+pub(crate) trait Table {
     fn get(&mut self, resource: &Resource) -> Result<Option<Holding>, Error>;
     fn below(&mut self, container: &Resource) -> Result<Vec<Holding>, Error>;
     fn aliases_of(&mut self, resource: &Resource) -> Result<Vec<Holding>, Error>;

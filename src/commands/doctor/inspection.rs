@@ -4,9 +4,10 @@ use anyhow::Result;
 use onrecord_recorder::{Home, private};
 
 use super::launch::Launch;
-use super::problem::Problem;
+use super::problem::{Problem, Status};
 use crate::commands::clients::Server;
-use crate::commands::wrap::check_policy;
+use crate::commands::setup::STORE_VARIABLE;
+use crate::commands::wrap::{check_policy, store_for_clients};
 
 /// `wrap_again` is the command that would wrap this server anew.
 pub(super) async fn problems(
@@ -50,6 +51,19 @@ pub(super) async fn problems(
         }
     }
     problems
+}
+
+/// A server without the store that this shell has works, but shares no lock and no ledger with those that have it.
+pub(super) fn other_store(launch: &Launch, store: &str, wrap_again: &str) -> Option<Problem> {
+    let message = match launch.setting("--store", STORE_VARIABLE).filter(|own| !own.is_empty()) {
+        Some(own) if own == store || store_for_clients(store).is_ok_and(|written| written == own) => {
+            return None;
+        }
+        Some(_) => "its store's URL differs from the one given here",
+        None => "it has no store, so its ledger and locks are this machine's alone",
+    };
+    let fix = format!("run `{wrap_again}` with this --store or {STORE_VARIABLE}");
+    Some(Problem::new("other-store", message, fix).only(Status::Warning))
 }
 
 /// Those that the proxy's own flags name.

@@ -38,10 +38,14 @@ pub(crate) struct Args {
     timeout: Duration,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    /// The global `--store`, which each server should then have too.
+    #[arg(skip)]
+    shared_store: Option<String>,
 }
 
 impl Args {
-    pub(super) async fn run(self) -> Result<Exit> {
+    pub(super) async fn run(mut self, home: &Home) -> Result<Exit> {
+        self.shared_store = home.store().map(str::to_owned);
         // Dropping the work ends the server under trial, and deletes its run.
         let files = tokio::select! {
             biased;
@@ -164,7 +168,11 @@ impl Args {
         };
         let case = Case { launch: &launch, home: &home, trial: &trial, patience: self.timeout, redactor };
         (report.tools, report.stderr) = (trial.outcome.as_ref().ok().copied(), case.stderr());
-        Ok(case.problems())
+        let apart = self
+            .shared_store
+            .as_ref()
+            .and_then(|store| inspection::other_store(&launch, store, &self.wrap_command(server)));
+        Ok(case.problems().into_iter().chain(apart).collect())
     }
 
     fn wrap_command(&self, server: &Server) -> String {

@@ -5,14 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use onrecord_guard::locks::Locks;
-use onrecord_guard::seats::Seats;
-use onrecord_guard::{Ledger, Policy, Rate, auto};
+use onrecord_guard::{Policy, Rate, auto};
 use onrecord_proxy::{GuardSettings, Identity, LockSettings, Rules};
 use onrecord_recorder::journal::Door;
 use onrecord_recorder::{Home, read_text};
 
-use super::{UpstreamArgs, read_document};
+use super::{UpstreamArgs, open_ledger, open_locks, read_document};
 use crate::values;
 
 #[derive(clap::Args, Clone, Default)]
@@ -134,17 +132,8 @@ impl GuardArgs {
             prefix: self.prefix.clone(),
             lock: is_locked.then_some(LockSettings { name: lock_name, wait, idle }),
             rate: self.rate,
-            locks: Locks::new(home.locks_folder()?),
+            locks: open_locks(home)?,
             identity: identity.clone(),
         }))
     }
-}
-
-pub(crate) fn open_ledger(home: &Home) -> Result<Ledger> {
-    let path = home.ledger_file()?;
-    Ledger::open(&path).with_context(|| path.display().to_string())
-}
-
-pub(crate) fn open_seats(home: &Home) -> Result<Seats> {
-    Ok(Seats::in_file(home.seats_file()?))
 }

@@ -5,10 +5,13 @@ mod naming;
 mod openapi;
 mod recording;
 mod scratch;
+mod store;
 mod upstream;
 
-pub(super) use guarding::{GuardArgs, LockArgs, PolicyArgs, open_ledger, open_seats};
+pub(super) use guarding::{GuardArgs, LockArgs, PolicyArgs};
 pub(super) use openapi::{parse_document, read_document};
 pub(super) use recording::{RecordArgs, Started, new_redactor};
 pub(super) use scratch::Scratch;
+pub(crate) use store::STORE_VARIABLE;
+pub(super) use store::{open_ledger, open_locks, open_seats};
 pub(super) use upstream::{Opened, UpstreamArgs, declare_variable, split_origin};

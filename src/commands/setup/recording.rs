@@ -4,11 +4,13 @@ use std::env;
 use std::sync::Arc;
 
 use anyhow::Result;
+use onrecord_guard::postgres::Address;
 use onrecord_proxy::{Identity, Pipeline};
 use onrecord_recorder::journal::{Door, Header, Journal, Party};
 use onrecord_recorder::redact::{Pattern, Redactor};
 use onrecord_recorder::{Home, RunId};
 
+use super::store::fingerprint_key;
 use super::{GuardArgs, Opened, UpstreamArgs};
 use crate::values;
 
@@ -99,9 +101,13 @@ impl RecordArgs {
     }
 }
 
-/// It knows the secrets in this process's environment.
+/// It knows the secrets in this process's environment, and the store's password.
 pub(crate) fn new_redactor(home: &Home, patterns: Vec<Pattern>) -> Result<Redactor> {
-    let redactor = Redactor::new(home.fingerprint_key()?, patterns);
+    let redactor = Redactor::new(fingerprint_key(home)?, patterns);
+    if let Some(password) = home.store().map(Address::parse).transpose()?.as_ref().and_then(Address::password)
+    {
+        redactor.declare(password);
+    }
     redactor.declare_environment(
         env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())),
     );

@@ -18,8 +18,8 @@ use super::clients::{Client, ConfigFile, Server, passing_redactor};
 use crate::terminal::{self, Format};
 use entry::Entry;
 use report::{FileReport, Outcome, Report, ServerReport};
-pub(super) use rewrite::check_policy;
 use rewrite::{Flags, Wrapper};
+pub(super) use rewrite::{check_policy, store_for_clients};
 
 #[derive(clap::Args)]
 pub(crate) struct WrapArgs {

@@ -4,8 +4,9 @@ use std::env;
 use std::fs;
 use std::path::{self, Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use onrecord_guard::Policy;
+use onrecord_guard::postgres::Address;
 use onrecord_recorder::Home;
 use onrecord_recorder::journal::Door;
 
@@ -13,7 +14,7 @@ use super::entry::Entry;
 use super::note::digest;
 use super::{hosted, local};
 use crate::commands::clients::{Invocation, NOTE, Server};
-use crate::commands::setup::PolicyArgs;
+use crate::commands::setup::{PolicyArgs, STORE_VARIABLE};
 use crate::values;
 
 const LONGEST_NAME: usize = 128;
@@ -40,6 +41,7 @@ pub(super) struct Wrapper {
     binary: String,
     home: String,
     is_home_chosen: bool,
+    store: Option<String>,
     flags: Flags,
 }
 
@@ -52,6 +54,7 @@ impl Wrapper {
             binary: text_of(&own_binary()?)?,
             home: text_of(home.path())?,
             is_home_chosen: !Home::locate(None).is_ok_and(|usual| usual.path() == home.path()),
+            store: home.store().map(store_for_clients).transpose()?,
             flags,
         })
     }
@@ -78,6 +81,17 @@ impl Wrapper {
         }
         if *lock && !invocation.flags.iter().any(|flag| flag == "--lock") {
             invocation.flags.push("--lock".into());
+        }
+        if let Some(store) = &self.store {
+            ensure!(
+                invocation.value("--store").is_none(),
+                "it has a --store of its own in `args`; remove that"
+            );
+            // Other users of the machine can read a command line.
+            entry.set_in("env", STORE_VARIABLE, store.as_str());
+            entry
+                .advice
+                .push(format!("the store's URL, with any password, is in its `env` as {STORE_VARIABLE}"));
         }
         entry.start_with(&self.binary, &invocation);
         if !is_by_hand {
@@ -110,6 +124,7 @@ pub(super) fn unwrap(server: &Server) -> Result<Entry<'_>> {
     let Some(invocation) = server.invocation() else { return Ok(Entry::unchanged(server)) };
     let mut entry = Entry::new(server)?;
     entry.take_variable(NOTE);
+    entry.take_variable(STORE_VARIABLE);
     match invocation.command.split_first() {
         Some((program, arguments)) => local::unwrap(&mut entry, program, arguments),
         None => hosted::unwrap(&mut entry, &invocation)?,
@@ -125,6 +140,15 @@ pub(crate) async fn check_policy(name: &str, directory: &Path) -> Result<String>
     let policy = PolicyArgs { guard: Some(name.clone()), ..PolicyArgs::default() };
     policy.rules(Door::Mcp, &Default::default(), "").await?;
     Ok(name)
+}
+
+/// A client starts the proxy in another folder, and takes a `$` for the start of a variable.
+pub(crate) fn store_for_clients(url: &str) -> Result<String> {
+    ensure!(
+        Address::parse(url)?.root_file().is_none_or(Path::is_absolute),
+        "a client would not find the store's sslrootcert; give its full path"
+    );
+    Ok(url.trim().replace('$', "%24"))
 }
 
 /// Two projects may each have a `db`, with other data behind it.

@@ -7,13 +7,15 @@ use std::time::Duration;
 
 use onrecord_guard::ledger::Claimant;
 use onrecord_guard::locks::{Held, Holder};
+use onrecord_guard::postgres::PATIENCE;
 use onrecord_guard::{Action, Ledger, Plan};
 use onrecord_wire::reply::{Refusal, RefusalCode};
 use tokio::sync::OwnedMutexGuard;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
-use super::clearance::{Undertaking, off_thread};
-use super::turns::{RETRY_INTERVAL, Turn, unusable};
+use super::clearance::Undertaking;
+use super::turns::{Turn, unusable};
+use super::waiting::{ask_ledger, ask_locks, retry_interval};
 use super::{Caller, Clearance, Guard, Runner};
 use crate::Pipeline;
 use crate::pipeline::Permit;
@@ -94,6 +96,11 @@ impl Case {
                 })?;
             clearances.push((*call, Clearance { turn: turn.clone(), undertaking }));
         }
+        // Probes and the ledger take time, in which a lock may have been lost.
+        if !(turn.iter().all(|turn| turn.is_held()) && taken.kinds.values().all(|held| held.is_held())) {
+            let lost = Err::<(), _>(unusable(&"a lock was lost with its connection to the store"));
+            self.guard.enforce(pipeline, self.calls(), lost)?;
+        }
         if let Some(rate) = &self.guard.rate {
             let verdict = rate.lock().admit(&self.caller.owner, counted, Instant::now().into_std());
             self.guard.enforce(pipeline, self.calls(), verdict)?;
@@ -106,14 +113,13 @@ impl Case {
     async fn take_turn(&self, pipeline: &Pipeline) -> Result<Option<Arc<Turn>>, Refusal> {
         let (guard, caller) = (&*self.guard, &self.caller);
         let Some(turns) = &guard.turns else { return Ok(None) };
-        let us = Holder {
-            owner: caller.owner.to_string(),
-            run: guard.identity.run.clone(),
-            pid: std::process::id(),
-            ..Holder::default()
-        };
+        let name = turns.name(guard, pipeline, caller);
+        if let Some(turn) = turns.join(&name, &caller.owner) {
+            return Ok(Some(Arc::new(turn)));
+        }
+        let us = Holder::this_process(&caller.owner, &guard.identity.run);
         let deadline = self.arrived + if guard.is_audit { Duration::ZERO } else { turns.patience() };
-        Ok(Some(Arc::new(turns.take(pipeline, &turns.name(guard, pipeline, caller), us, deadline).await?)))
+        Ok(Some(Arc::new(turns.take(pipeline, &name, us, deadline).await?)))
     }
 
     async fn decide(
@@ -141,6 +147,10 @@ impl Case {
         if !plan.needs_ledger() {
             return Ok(None);
         }
+        // An agent that tries again must find what its unsent call gave up. Past the limit, it owns less.
+        if !guard.undoing.is_closed() {
+            _ = timeout(PATIENCE, guard.undoing.closed()).await;
+        }
         let who = Arc::new(guard.claimant(pipeline, &self.caller, call));
         let kind_lock = guard
             .enforce(pipeline, call, self.exclude_other_creates(pipeline, &plan, &who, taken).await)?
@@ -166,7 +176,9 @@ impl Case {
         let key = pipeline.redactor().key().fingerprint(format!("{}\0{kind}", who.workspace.id).as_bytes());
         let deadline = Instant::now() + CREATE_WAIT;
         while !taken.kinds.contains_key(&key) {
-            match self.guard.locks.exclusive(&key).map_err(|cause| unusable(&cause))? {
+            let wanted = key.clone();
+            let attempt = ask_locks(&self.guard.locks, move |locks| locks.exclusive(&wanted)).await;
+            match attempt.map_err(|cause| unusable(&cause))? {
                 Some(held) => _ = taken.kinds.insert(key.clone(), Arc::new(held)),
                 None if Instant::now() >= deadline => {
                     let reason = format!(
@@ -178,7 +190,7 @@ impl Case {
                 None => {
                     // Later calls have nothing to do with this wait, so they go first.
                     taken.place = None;
-                    sleep(RETRY_INTERVAL).await;
+                    sleep(retry_interval(&self.guard.locks)).await;
                 }
             }
         }
@@ -195,8 +207,9 @@ async fn probe(
     if !plan.has_probe() {
         return Ok(());
     }
-    let (ledger, asked, who) = (Arc::clone(ledger), Arc::clone(plan), Arc::clone(who));
-    for probe in off_thread(move || ledger.probes(&asked, &who)).await.map_err(|cause| unusable(&cause))? {
+    let (asked, who) = (Arc::clone(plan), Arc::clone(who));
+    let probes = ask_ledger(Arc::clone(ledger), move |ledger| ledger.probes(&asked, &who)).await;
+    for probe in probes.map_err(|cause| unusable(&cause))? {
         plan.check_probe(&probe, &runner.run(&probe.request).await)?;
     }
     Ok(())

@@ -8,8 +8,11 @@ use onrecord_guard::{Answer, Ledger, Outcome, Plan};
 use onrecord_recorder::journal::{Entry, Journal};
 use onrecord_wire::reply::{Refusal, Stop};
 use onrecord_wire::{Link, Role};
+use tokio::runtime::Handle;
+use tokio::sync::watch;
 
 use super::turns::Turn;
+use super::waiting::ask_ledger;
 use crate::Pipeline;
 
 pub(in crate::pipeline) struct Clearance {
@@ -28,6 +31,7 @@ pub(super) struct Undertaking {
     kind_lock: Option<Arc<Held>>,
     may_grant: bool,
     needs_undoing: bool,
+    undoing: Option<watch::Sender<()>>,
 }
 
 impl Clearance {
@@ -65,7 +69,7 @@ impl Clearance {
     pub(in crate::pipeline) async fn conclude(self, answer: Answer) -> Result<(), Stop> {
         let needs_answer = self.needs_answer();
         let Some(undertaking) = self.undertaking.filter(|_| needs_answer) else { return Ok(()) };
-        let settled = off_thread(move || undertaking.settle(&answer)).await;
+        let settled = ask_ledger(Arc::clone(&undertaking.ledger), move |_| undertaking.settle(&answer)).await;
         settled.map_err(|cause| {
             Stop::Unknown(format!("its answer could not be written to the ledger ({cause})"))
         })
@@ -91,26 +95,30 @@ impl Undertaking {
             kind_lock,
             may_grant,
             needs_undoing: false,
+            undoing: pipeline.guard.as_ref().map(|guard| guard.undoing.clone()),
         }
     }
 
     /// It owns itself while it waits for the ledger, so it is undone even if the agent leaves meanwhile.
-    pub(super) async fn begin(mut self, is_enforced: bool) -> Result<(Self, Result<(), Refusal>), Error> {
-        off_thread(move || {
-            let verdict = self
-                .ledger
+    pub(super) async fn begin(mut self, is_enforced: bool) -> Result<(Self, Result<(), Refusal>), String> {
+        ask_ledger(Arc::clone(&self.ledger), move |ledger| {
+            let verdict = ledger
                 .begin(&self.plan, &self.who, is_enforced, &|text| self.journal.redactor().text(text))?;
             self.needs_undoing = verdict.is_ok() || !is_enforced;
-            Ok((self, verdict))
+            Ok::<_, Error>((self, verdict))
         })
         .await
     }
 
     fn settle(&self, answer: &Answer) -> Result<(), Error> {
         let redactor = self.journal.redactor();
+        // With the lock gone, another owner may have made the name since the probe.
+        let is_probe_stale =
+            self.plan.has_probe() && self.kind_lock.as_ref().is_some_and(|lock| !lock.is_held());
+        let may_grant = self.may_grant && !is_probe_stale;
         let changes =
-            self.ledger.settle(&self.plan, &self.who, answer, self.may_grant, &|text| redactor.text(text))?;
-        if changes.is_empty() || self.needs_undoing {
+            self.ledger.settle(&self.plan, &self.who, answer, may_grant, &|text| redactor.text(text))?;
+        if changes.is_empty() {
             return Ok(());
         }
         let note = format!(
@@ -126,17 +134,29 @@ impl Undertaking {
 
 impl Drop for Undertaking {
     fn drop(&mut self) {
-        if self.needs_undoing
-            && let Err(error) = self.settle(&Answer::bare(Outcome::NotDone))
-        {
-            tracing::warn!("a call that was not sent stays in doubt: {error}");
+        if !self.needs_undoing {
+            return;
+        }
+        let (plan, who, journal) = (Arc::clone(&self.plan), Arc::clone(&self.who), Arc::clone(&self.journal));
+        let undo = move |ledger: &Ledger| {
+            ledger.settle(&plan, &who, &Answer::bare(Outcome::NotDone), false, &|text| {
+                journal.redactor().text(text)
+            })
+        };
+        let warn = |error: &dyn std::fmt::Display| {
+            tracing::warn!("a call that was not sent stays in doubt: {error}")
+        };
+        match Handle::try_current().ok().filter(|_| self.ledger.is_remote()) {
+            // This may be the event loop, which must not wait for a network.
+            Some(runtime) => {
+                let (ledger, pending) =
+                    (Arc::clone(&self.ledger), self.undoing.as_ref().map(watch::Sender::subscribe));
+                runtime.spawn(async move {
+                    _ = ask_ledger(ledger, undo).await.inspect_err(|error| warn(error));
+                    drop(pending);
+                });
+            }
+            None => _ = undo(&self.ledger).inspect_err(|error| warn(error)),
         }
     }
-}
-
-/// The ledger waits for the disk and for other processes, and must not hold up other traffic.
-pub(super) async fn off_thread<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
-) -> Result<T, Error> {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|stopped| Err(Error::Store(stopped.to_string())))
 }

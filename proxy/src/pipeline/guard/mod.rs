@@ -4,6 +4,7 @@ mod case;
 mod clearance;
 mod rules;
 mod turns;
+mod waiting;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -79,6 +80,8 @@ pub(super) struct Guard {
     /// On stdio, calls reach the upstream in the order in which they came. They queue here.
     queue: Arc<tokio::sync::Mutex<()>>,
     queued: AtomicUsize,
+    /// Has a receiver for each unsent call that is being undone in the background.
+    undoing: tokio::sync::watch::Sender<()>,
 }
 
 impl Guard {
@@ -90,6 +93,7 @@ impl Guard {
             rate: rate.map(|rate| Mutex::new(RateLimiter::new(rate))),
             queue: Arc::default(),
             queued: AtomicUsize::new(0),
+            undoing: Default::default(),
             is_audit,
             prefix,
             locks,

@@ -10,11 +10,9 @@ use onrecord_wire::reply::{Refusal, RefusalCode};
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, sleep_until};
 
+use super::waiting::{ask_locks, retry_interval};
 use super::{Caller, Guard};
 use crate::Pipeline;
-
-/// A file lock cannot be awaited, so it is tried this often.
-pub(super) const RETRY_INTERVAL: Duration = Duration::from_millis(15);
 
 pub struct LockSettings {
     pub name: Option<String>,
@@ -37,13 +35,28 @@ pub(super) struct Turns {
 type ByKeyAndOwner = HashMap<(String, Arc<str>), Arc<Mutex<Use>>>;
 
 struct Use {
-    _held: Held,
+    held: Held,
     outstanding: usize,
     idle_since: Instant,
 }
 
 /// Keeps a lock from going idle while a call is outstanding.
 pub(in crate::pipeline) struct Turn(Arc<Mutex<Use>>);
+
+impl Turn {
+    fn on(lock: &Arc<Mutex<Use>>) -> Option<Self> {
+        let mut used = lock.lock();
+        used.held.is_held().then(|| {
+            used.outstanding += 1;
+            Self(Arc::clone(lock))
+        })
+    }
+
+    /// False once the lock may have gone with its connection to the store. Only a new turn takes it again.
+    pub(in crate::pipeline) fn is_held(&self) -> bool {
+        self.0.lock().held.is_held()
+    }
+}
 
 impl Drop for Turn {
     fn drop(&mut self) {
@@ -73,10 +86,7 @@ impl Turns {
 
     /// A turn on a lock that this owner already holds here.
     pub(super) fn join(&self, name: &LockName, owner: &Arc<str>) -> Option<Turn> {
-        let held = self.held.lock();
-        let lock = held.get(&(name.key.clone(), Arc::clone(owner)))?;
-        lock.lock().outstanding += 1;
-        Some(Turn(Arc::clone(lock)))
+        Turn::on(self.held.lock().get(&(name.key.clone(), Arc::clone(owner)))?)
     }
 
     pub(super) async fn take(
@@ -91,12 +101,15 @@ impl Turns {
             if let Some(turn) = self.join(name, &owner) {
                 return Ok(turn);
             }
+            self.forget_if_lost(pipeline, name, &owner);
             let us = Holder {
                 lock: name.title.clone(),
                 since: std::time::SystemTime::now().try_into().unwrap_or_default(),
                 ..us.clone()
             };
-            match self.locks.share(&name.key, &us).map_err(|cause| unusable(&cause))? {
+            let (key, asking) = (name.key.clone(), us.clone());
+            let attempt = ask_locks(&self.locks, move |locks| locks.share(&key, &asking)).await;
+            match attempt.map_err(|cause| unusable(&cause))? {
                 Ok(held) => return Ok(self.keep(pipeline, name, owner, held)),
                 Err(Some(holder)) if Instant::now() >= deadline => return Err(locked(&holder)),
                 Err(Some(holder)) if !std::mem::replace(&mut is_noted, true) => {
@@ -111,31 +124,56 @@ impl Turns {
                 }
                 Err(_) => {}
             }
-            sleep(RETRY_INTERVAL).await;
+            sleep(retry_interval(&self.locks)).await;
+        }
+    }
+
+    fn forget_if_lost(&self, pipeline: &Pipeline, name: &LockName, owner: &Arc<str>) {
+        let (id, mut all) = ((name.key.clone(), Arc::clone(owner)), self.held.lock());
+        if all.get(&id).is_some_and(|lock| !lock.lock().held.is_held()) {
+            all.remove(&id);
+            drop(all);
+            let note = format!("{owner} lost the lock on {} with its connection to the store", name.title);
+            tracing::warn!("{note}");
+            pipeline.record_now(&Entry::note(&note, &[]));
         }
     }
 
     fn keep(&self, pipeline: &Pipeline, name: &LockName, owner: Arc<str>, held: Held) -> Turn {
+        let (id, mut all) = ((name.key.clone(), Arc::clone(&owner)), self.held.lock());
+        // Another call of this owner's may have taken it meanwhile.
+        if let Some(turn) = all.get(&id).and_then(Turn::on) {
+            return turn;
+        }
+        let lock = Arc::new(Mutex::new(Use { held, outstanding: 1, idle_since: Instant::now() }));
+        all.insert(id.clone(), Arc::clone(&lock));
+        drop(all);
         pipeline.record_now(&Entry::note(&format!("{owner} took the lock on {}", name.title), &[]));
         let note = format!("{owner} let go of the idle lock on {}", name.title);
-        let lock = Arc::new(Mutex::new(Use { _held: held, outstanding: 1, idle_since: Instant::now() }));
-        let (id, all, idle) = ((name.key.clone(), owner), Arc::clone(&self.held), self.settings.idle);
-        all.lock().insert(id.clone(), Arc::clone(&lock));
-        let journal: Arc<Journal> = Arc::clone(&pipeline.journal);
+        let (all, ours, idle) = (Arc::clone(&self.held), Arc::downgrade(&lock), self.settings.idle);
+        let (journal, shortest): (Arc<Journal>, _) =
+            (Arc::clone(&pipeline.journal), retry_interval(&self.locks));
         tokio::spawn(async move {
-            let due = || {
-                let mut all = all.lock();
-                let lock = all
-                    .get(&id)
-                    .map(|lock| lock.lock())
-                    .map(|lock| (lock.outstanding, lock.idle_since + idle))?;
-                match lock {
-                    (0, due) if due <= Instant::now() => all.remove(&id).and(None),
-                    (0, due) => Some(due),
-                    _ => Some(Instant::now() + idle.max(RETRY_INTERVAL)),
-                }
-            };
-            while let Some(due) = due() {
+            loop {
+                let due = {
+                    let mut all = all.lock();
+                    // One that was lost has been forgotten, or replaced.
+                    let Some(lock) = all.get(&id).filter(|lock| Arc::as_ptr(lock) == ours.as_ptr()) else {
+                        return;
+                    };
+                    let lock = {
+                        let lock = lock.lock();
+                        (lock.outstanding, lock.idle_since + idle)
+                    };
+                    match lock {
+                        (0, due) if due <= Instant::now() => {
+                            all.remove(&id);
+                            break;
+                        }
+                        (0, due) => due,
+                        _ => Instant::now() + idle.max(shortest),
+                    }
+                };
                 sleep_until(due).await;
             }
             _ = journal.commit(&journal.queue(&Entry::note(&note, &[])));
@@ -151,8 +189,8 @@ fn locked(holder: &Holder) -> Refusal {
         holder.owner, holder.since
     );
     Refusal::new(RefusalCode::Locked, reason).with_note(format!(
-        "the lock on {} was taken by run {} (process {})",
-        holder.lock, holder.run, holder.pid
+        "the lock on {} was taken by run {} (process {} on {})",
+        holder.lock, holder.run, holder.pid, holder.host
     ))
 }
 

@@ -1,0 +1,112 @@
+//! Locks between processes, in files or in a database. Either frees a lock when its process dies, so none is ever stale.
+
+mod files;
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::postgres::{AdvisoryLocks, Lease};
+use files::{FileLock, FileLocks};
+
+#[derive(Clone)]
+pub struct Locks(Keeper);
+
+#[derive(Clone)]
+enum Keeper {
+    Files(FileLocks),
+    Database(Arc<AdvisoryLocks>),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Holder {
+    /// What is locked, in words that hold no secret.
+    pub lock: String,
+    pub owner: String,
+    /// The run, machine and process that took it first.
+    pub run: String,
+    pub host: String,
+    pub pid: u32,
+    pub since: Timestamp,
+}
+
+/// Frees the lock when it is dropped.
+#[derive(Debug)]
+pub struct Held(Grip);
+
+#[derive(Debug)]
+enum Grip {
+    File { _lock: FileLock },
+    Lease(Arc<Lease>),
+}
+
+impl Holder {
+    pub fn this_process(owner: &str, run: &str) -> Self {
+        let host = gethostname::gethostname().to_string_lossy().into_owned();
+        Self { owner: owner.into(), run: run.into(), host, pid: std::process::id(), ..Self::default() }
+    }
+}
+
+impl Held {
+    /// False once a database's lock may have gone with its connection. This never waits.
+    pub fn is_held(&self) -> bool {
+        match &self.0 {
+            Grip::File { .. } => true,
+            Grip::Lease(lease) => lease.is_held(),
+        }
+    }
+
+    fn file(_lock: FileLock) -> Self {
+        Self(Grip::File { _lock })
+    }
+
+    fn lease(lease: Arc<Lease>) -> Self {
+        Self(Grip::Lease(lease))
+    }
+}
+
+impl Locks {
+    /// `folder` must exist before a lock is taken.
+    pub fn new(folder: PathBuf) -> Self {
+        Self(Keeper::Files(FileLocks::new(folder)))
+    }
+
+    pub(crate) fn advisory(locks: Arc<AdvisoryLocks>) -> Self {
+        Self(Keeper::Database(locks))
+    }
+
+    /// Whether taking and listing wait for a network.
+    pub fn is_remote(&self) -> bool {
+        matches!(self.0, Keeper::Database(_))
+    }
+
+    /// Takes the lock, or joins its holder if that is the same owner. Else says who holds it, if that can be told now.
+    pub fn share(&self, key: &str, us: &Holder) -> io::Result<Result<Held, Option<Holder>>> {
+        Ok(match &self.0 {
+            Keeper::Files(files) => files.share(key, us)?.map(Held::file),
+            Keeper::Database(locks) => locks.share(key, us).map_err(io::Error::other)?.map(Held::lease),
+        })
+    }
+
+    /// Takes a lock that nobody shares and nobody lists.
+    pub fn exclusive(&self, key: &str) -> io::Result<Option<Held>> {
+        Ok(match &self.0 {
+            Keeper::Files(files) => files.exclusive(key)?.map(Held::file),
+            Keeper::Database(locks) => locks.exclusive(key).map_err(io::Error::other)?.map(Held::lease),
+        })
+    }
+
+    /// The oldest first.
+    pub fn list(&self) -> io::Result<Vec<Holder>> {
+        let mut holders = match &self.0 {
+            Keeper::Files(files) => files.list()?,
+            Keeper::Database(locks) => locks.list().map_err(io::Error::other)?,
+        };
+        holders.sort_by_key(|holder| holder.since);
+        Ok(holders)
+    }
+}
