@@ -34,7 +34,11 @@ def measure(lab: Lab, command: str, size: str) -> None:
 def tool(number: int) -> dict[str, object]:
     field = {"type": "string", "description": "The name of the thing, as the list shows it."}
     schema = {"type": "object", "properties": {f"field_{number}_{at}": field for at in range(8)}}
-    return {"name": f"get_thing_{number}", "description": "Gets one thing by its name.", "inputSchema": schema}
+    return {
+        "name": f"get_thing_{number}",
+        "description": "Gets one thing by its name.",
+        "inputSchema": schema,
+    }
 
 
 def reading(lab: Lab) -> None:

@@ -44,7 +44,9 @@ def load(lab: Lab, server: Server, tool: str, connections: int = 32) -> Sample:
         {REPORT}"""
     before = server.cpu_seconds()
     arguments = ("-t1", f"-c{connections}", "-d1s", "-s", lab.write("load.lua", script))
-    wrk = lab.start(LOAD_CORE, "wrk", *arguments, f"http://127.0.0.1:{server.port}/mcp", stdout=subprocess.PIPE)
+    wrk = lab.start(
+        LOAD_CORE, "wrk", *arguments, f"http://127.0.0.1:{server.port}/mcp", stdout=subprocess.PIPE
+    )
     calls, failed, duration, p50, p99 = map(int, wrk.communicate()[0].splitlines()[-1].split())
     if failed or not calls:
         raise RuntimeError(f"{failed} of {calls} calls failed")
@@ -72,7 +74,18 @@ def peers(lab: Lab, upstream: Server) -> dict[str, Server]:
         access_log {lab.folder}/calls.log calls; proxy_max_temp_file_size 0;
         location / {{ proxy_pass http://real; proxy_http_version 1.1; proxy_set_header Connection ""; }}"""
     port, reverse = free_port(), f"reverse:http://127.0.0.1:{upstream.port}"
-    mitmdump = ("mitmdump", "-q", "--mode", reverse, "--listen-host", "127.0.0.1", "-p", str(port), "-w", "flows")
+    mitmdump = (
+        "mitmdump",
+        "-q",
+        "--mode",
+        reverse,
+        "--listen-host",
+        "127.0.0.1",
+        "-p",
+        str(port),
+        "-w",
+        "flows",
+    )
     return {
         "direct": upstream,
         "nginx": lab.nginx(PROXY_CORE, outside, inside),

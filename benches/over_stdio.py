@@ -42,4 +42,10 @@ def against_tee(lab: Lab) -> None:
         times = [time for one in rounds for time in one[name][1:]]
         ratio = median(median(one[name]) / median(one["tee"]) for one in rounds)
         first = median(one[name][0] for one in rounds) / 1000
-        row(name, f"{median(times):.0f} µs", f"{quantiles(times, n=100)[98]:.0f} µs", f"{ratio:.2f}", f"{first:.1f} ms")
+        row(
+            name,
+            f"{median(times):.0f} µs",
+            f"{quantiles(times, n=100)[98]:.0f} µs",
+            f"{ratio:.2f}",
+            f"{first:.1f} ms",
+        )

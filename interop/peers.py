@@ -8,14 +8,14 @@ from urllib.parse import urlsplit
 
 
 class Mcp:
-    def __init__(self, lab, *command: str, **options):
+    def __init__(self, lab, *command: str, name: str = "t", **options):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         self.process = lab.start(*command, **pipes, **options)
         self.ids = itertools.count()
         hello = {
             "protocolVersion": "2025-11-25",
             "capabilities": {},
-            "clientInfo": {"name": "t", "version": "1"},
+            "clientInfo": {"name": name, "version": "1"},
         }
         self.request("initialize", hello)
         self.send({"method": "notifications/initialized"})

@@ -7,6 +7,7 @@ mod values;
 use std::path::PathBuf;
 use std::process;
 
+use anyhow::Context;
 use clap::Parser;
 use onrecord_recorder::Home;
 
@@ -22,6 +23,9 @@ struct Cli {
     /// Share the ledger, locks, seats and fingerprint key between machines, at postgres://USER:PASSWORD@HOST/DATABASE
     #[arg(long, global = true, env = STORE_VARIABLE, hide_env_values = true, value_name = "URL", help_heading = "Global options")]
     store: Option<String>,
+    /// Run as if started in this folder
+    #[arg(short = 'C', long, value_name = "DIR")]
+    directory: Option<PathBuf>,
     /// How onrecord's own messages on stderr are written
     #[arg(
         long,
@@ -46,9 +50,14 @@ fn main() {
     // An empty variable counts as none. An empty flag is a mistake, and is refused as a URL.
     let store =
         cli.store.filter(|url| !url.is_empty() || std::env::var_os(STORE_VARIABLE) != Some("".into()));
-    let home = Home::locate(cli.home).map(|home| home.with_store(store));
-    let outcome = home.map_err(Into::into).and_then(|home| cli.command.run(&home));
-    let exit = outcome.unwrap_or_else(|error| {
+    let run = || {
+        if let Some(folder) = &cli.directory {
+            std::env::set_current_dir(folder)
+                .with_context(|| format!("cannot enter {}", folder.display()))?;
+        }
+        cli.command.run(&Home::locate(cli.home)?.with_store(store))
+    };
+    let exit = run().unwrap_or_else(|error| {
         if terminal::is_closed_pipe(&error) {
             return Exit::Fine;
         }
@@ -65,7 +74,9 @@ fn failure() -> Exit {
     let mut words = ours.iter().map(|argument| argument.to_string_lossy());
     let command = loop {
         match words.next() {
-            Some(flag) if matches!(&*flag, "--home" | "--log-format" | "--store") => _ = words.next(),
+            Some(flag) if matches!(&*flag, "--home" | "--directory" | "-C" | "--log-format" | "--store") => {
+                _ = words.next()
+            }
             Some(flag) if flag.starts_with('-') => {}
             command => break command,
         }

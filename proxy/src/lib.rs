@@ -22,7 +22,7 @@ pub use admin::Admin;
 pub use client::Client;
 pub use error::Error;
 pub use mcp::McpRelay;
-pub use os::{Signals, flag_variables};
+pub use os::{Pipes, ProcessGroup, Signals, flag_variables};
 pub use pipeline::{
     GuardSettings, Identity, LockSettings, Observer, Pipeline, Rules, Seen, credential_in_query,
 };

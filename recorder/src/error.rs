@@ -21,7 +21,7 @@ pub enum Error {
     NoSuchRun(PathBuf),
     #[error("nothing is recorded in {} yet; try `onrecord demo`, or put `onrecord mcp --` before a server's command", .0.display())]
     NoRuns(PathBuf),
-    #[error("{} has journal format {format}, which is newer than this onrecord reads; upgrade onrecord", path.display())]
+    #[error("{} has format {format}, which is newer than this onrecord reads; upgrade onrecord", path.display())]
     NewerFormat { path: PathBuf, format: u64 },
 }
 

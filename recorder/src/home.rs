@@ -110,6 +110,10 @@ impl Home {
         }
     }
 
+    pub fn rounds_folder(&self) -> PathBuf {
+        self.path().join("rounds")
+    }
+
     pub fn seats_file(&self) -> Result<PathBuf, Error> {
         private::create_folder(&self.folder).map(|()| self.folder.join("seats.json"))
     }

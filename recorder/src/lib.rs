@@ -10,6 +10,7 @@ pub mod journal;
 pub mod private;
 pub mod redact;
 mod run;
+pub mod stored;
 mod text;
 
 pub use error::Error;

@@ -1,6 +1,7 @@
 //! Files and folders that only the user can read. On Windows the profile folder's own permissions see to that.
 
 use std::fs::{DirBuilder, OpenOptions};
+use std::io::Write;
 use std::path::Path;
 
 use crate::error::{Context, Error};
@@ -19,6 +20,19 @@ pub fn file() -> OpenOptions {
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     options.read(true).write(true);
     options
+}
+
+/// The file appears whole or not at all, and its folder is made if need be.
+pub fn write_whole(path: &Path, content: &[u8]) -> Result<(), Error> {
+    let folder = path.parent().unwrap_or(path);
+    create_folder(folder)?;
+    let write = || {
+        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        draft.write_all(content)?;
+        draft.as_file().sync_all()?;
+        Ok(draft.persist(path).map(drop)?)
+    };
+    write().cannot("write", path)
 }
 
 /// Makes a new entry in this folder survive power loss. Windows has no such call, and needs none.

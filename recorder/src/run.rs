@@ -135,7 +135,7 @@ impl Run {
     }
 
     /// Creates the run if need be. It is live for as long as the returned file is open.
-    pub(crate) fn enter(&self) -> Result<File, Error> {
+    pub fn enter(&self) -> Result<File, Error> {
         loop {
             private::create_folder(&self.folder)?;
             let lock = self.open_lock().and_then(|lock| lock.lock_shared().map(|()| lock));

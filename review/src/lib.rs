@@ -1,21 +1,25 @@
-//! Reading a run for those who judge it: its bundle, a transcript held against it, and pass conditions.
+//! Reading a run for those who judge it: its bundle, a transcript held against it, pass conditions, and labels.
 //!
 //! This crate is a part of the `onrecord` binary, and has no stable interface of its own.
 
 mod bundle;
 mod claims;
 mod expect;
+mod judge;
+mod labels;
 mod leads;
 mod linting;
 mod markdown;
 mod servers;
 mod transcript;
 
-pub use bundle::{Account, Bundle, Reading};
+pub use bundle::{Account, Bundle, Reading, STATE_FILE, ServerView, TRANSCRIPT_FILE};
 pub use claims::{Claim, Verdict};
-pub use expect::{Expectation, Expectations, Outcome};
+pub use expect::{Condition, Expectation, Expectations, Outcome};
+pub use judge::{Calibration, Grade, Ruling, is_quoted};
+pub use labels::{Label, LabelError, Labels};
 pub use leads::Lead;
 pub use linting::lint_run;
 pub use markdown::markdown;
 pub use servers::client_of;
-pub use transcript::Transcript;
+pub use transcript::{Role, Transcript, Turn};

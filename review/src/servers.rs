@@ -31,7 +31,10 @@ enum Asked {
 pub(crate) fn read(survey: &RunSurvey) -> Result<BTreeMap<String, Recorded>, Error> {
     let mut servers = BTreeMap::<String, Recorded>::new();
     for journal in &survey.journals {
-        let Some(header) = &journal.header else { continue };
+        // A round writes a journal with no server for a run in which no proxy started.
+        let Some(header) = journal.header.as_ref().filter(|header| !header.server.is_empty()) else {
+            continue;
+        };
         let recorded = servers.entry(header.server.clone()).or_default();
         if header.door == Door::Mcp {
             let (mut asked, mut pages) = (HashMap::new(), Vec::new());
@@ -50,9 +53,21 @@ pub(crate) fn read(survey: &RunSurvey) -> Result<BTreeMap<String, Recorded>, Err
     Ok(servers)
 }
 
-/// The name and version that the run's client gave.
+/// The name and version that the run's client gave in its first calls.
 pub fn client_of(survey: &RunSurvey) -> Result<Option<(String, String)>, Error> {
-    Ok(read(survey)?.into_values().find_map(|recorded| recorded.server.client))
+    let first: Vec<_> = survey.calls().take(20).collect::<Result<_, _>>()?;
+    Ok(first
+        .iter()
+        .filter(|call| !call.is_action())
+        .find_map(|call| client_in(call.arguments.as_deref()?.into())))
+}
+
+fn client_in(params: Json<'_>) -> Option<(String, String)> {
+    let info = params
+        .get("clientInfo")
+        .or_else(|| params.get("_meta")?.get("io.modelcontextprotocol/clientInfo"))?;
+    let text = |key| Some(info.get(key)?.string()?.into_owned());
+    Some((text("name")?, text("version").unwrap_or_default()))
 }
 
 impl Recorded {
@@ -101,14 +116,7 @@ impl Recorded {
     }
 
     fn read_client(&mut self, request: &Message<'_>) {
-        let info = request
-            .params
-            .and_then(|params| params.get("clientInfo"))
-            .or_else(|| request.meta?.get("io.modelcontextprotocol/clientInfo"));
-        let text = |key| Some(info?.get(key)?.string()?.into_owned());
-        self.server.client = text("name")
-            .map(|name| (name, text("version").unwrap_or_default()))
-            .or(self.server.client.take());
+        self.server.client = request.params.and_then(client_in).or(self.server.client.take());
     }
 
     fn read_answer(

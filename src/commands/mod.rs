@@ -3,9 +3,11 @@
 mod calls;
 mod check;
 mod clients;
+mod compare;
 mod demo;
 mod doctor;
 mod export;
+mod label;
 mod lint;
 mod locks;
 mod login;
@@ -13,12 +15,14 @@ mod owned;
 mod policy;
 mod proxy;
 mod prune;
+mod round;
 mod runs;
 mod scrub;
 mod seat;
 mod selection;
 mod setup;
 mod sweep;
+mod ui;
 mod verify;
 mod wrap;
 
@@ -47,12 +51,26 @@ pub(crate) enum Command {
     Runs(runs::Args),
     /// List a run's calls, or show one in full
     Calls(calls::Args),
+    /// Read runs and label them in the browser
+    Ui(ui::Args),
     /// Check that a run's journals are as they were written
     Verify(verify::Args),
     /// Write runs' calls in a format for other tools
     Export(export::Args),
     /// Hold a transcript against the record, and decide pass conditions
     Check(check::Args),
+    /// Run scenarios × agents × repeats through the proxy, and decide their pass conditions
+    Round(round::PlayArgs),
+    /// List the rounds
+    Rounds(round::ListArgs),
+    /// Print a round's report again
+    Report(round::ReportArgs),
+    /// Decide a round again without its agents, or hold its judges against your labels
+    Judge(round::JudgeArgs),
+    /// Give your own verdict on a run, for calibrating judges
+    Label(label::Args),
+    /// Say what got better or worse between two rounds or runs, and what the server changed
+    Compare(compare::Args),
     /// Redact secrets in transcripts and other files
     Scrub(scrub::Args),
     /// Delete old runs
@@ -75,7 +93,12 @@ pub(crate) enum Command {
     /// Sign in to a hosted MCP server with OAuth, or list and forget logins
     Login(login::Args),
     #[command(hide = true)]
-    DemoServer,
+    DemoServer {
+        #[arg(long)]
+        lose_renames: bool,
+    },
+    #[command(hide = true)]
+    RoundStep(Box<proxy::StepArgs>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,9 +123,16 @@ impl Command {
             Self::Doctor(args) => block_on(args.run(home)),
             Self::Runs(args) => args.run(home),
             Self::Calls(args) => args.run(home),
+            Self::Ui(args) => block_on(args.run(home)),
             Self::Verify(args) => args.run(home),
             Self::Export(args) => args.run(home),
-            Self::Check(args) => args.run(home),
+            Self::Check(args) => block_on(args.run(home)),
+            Self::Round(args) => block_on(args.run(home)),
+            Self::Rounds(args) => args.run(home),
+            Self::Report(args) => args.run(home),
+            Self::Judge(args) => block_on(args.run(home)),
+            Self::Label(args) => args.run(home),
+            Self::Compare(args) => args.run(home),
             Self::Scrub(args) => args.run(home),
             Self::Prune(args) => args.run(home),
             Self::Lint(args) => block_on(args.run(home)),
@@ -113,7 +143,8 @@ impl Command {
             Self::Seat(args) => args.run(home),
             Self::Completions { shell } => print_completions(shell),
             Self::Login(args) => block_on(args.run(home)),
-            Self::DemoServer => block_on(demo::serve()),
+            Self::DemoServer { lose_renames } => block_on(demo::serve(lose_renames)),
+            Self::RoundStep(args) => block_on(args.run(home)),
         }
     }
 }

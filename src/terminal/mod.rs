@@ -1,6 +1,7 @@
 //! Output for people and for programs. Recorded text is never trusted to be only text.
 
 mod data;
+pub(crate) mod junit;
 pub(crate) mod log;
 pub(crate) mod style;
 mod table;

@@ -2,6 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 use onrecord_recorder::journal::Integrity;
+use onrecord_rounds::Standing;
 use onrecord_wire::Status;
 
 pub(crate) const PLAIN: Style = Style::new();
@@ -18,6 +19,14 @@ pub(crate) fn of_status(status: Status) -> Style {
         Status::Error => BAD,
         Status::Refused => OURS,
         Status::Unsent | Status::Unknown => DOUBTFUL,
+    }
+}
+
+pub(crate) fn of_standing(standing: Standing) -> Style {
+    match standing {
+        Standing::Pass => GOOD,
+        Standing::Fail => BAD,
+        _ => DOUBTFUL,
     }
 }
 

@@ -15,18 +15,18 @@ const MIN_LAST_WIDTH: usize = 30;
 const PIPED_LAST_WIDTH: usize = 160;
 
 pub(crate) struct Column {
-    title: &'static str,
+    title: String,
     width: usize,
     max_width: usize,
     is_numeric: bool,
 }
 
 impl Column {
-    pub(crate) fn text(title: &'static str) -> Self {
-        Self { title, width: title.len(), max_width: 130, is_numeric: false }
+    pub(crate) fn text(title: &str) -> Self {
+        Self { title: title.to_owned(), width: title.width(), max_width: 130, is_numeric: false }
     }
 
-    pub(crate) fn number(title: &'static str) -> Self {
+    pub(crate) fn number(title: &str) -> Self {
         Self { is_numeric: true, ..Self::text(title) }
     }
 
@@ -56,19 +56,21 @@ impl<T: AsRef<str>> From<T> for Cell {
     }
 }
 
-pub(crate) struct Table<W, const N: usize> {
+pub(crate) struct Table<W> {
     out: W,
-    columns: [Column; N],
-    rows: Vec<[Cell; N]>,
+    columns: Vec<Column>,
+    rows: Vec<Vec<Cell>>,
 }
 
-impl<W: Write, const N: usize> Table<W, N> {
-    pub(crate) fn new(out: W, columns: [Column; N]) -> Self {
-        let titles = columns.each_ref().map(|column| Cell::styled(column.title, style::HEADING));
+impl<W: Write> Table<W> {
+    pub(crate) fn new(out: W, columns: impl IntoIterator<Item = Column>) -> Self {
+        let columns: Vec<_> = columns.into_iter().collect();
+        let titles = columns.iter().map(|column| Cell::styled(&column.title, style::HEADING)).collect();
         Self { out, columns, rows: vec![titles] }
     }
 
-    pub(crate) fn push(&mut self, row: [Cell; N]) -> io::Result<()> {
+    pub(crate) fn push(&mut self, row: impl IntoIterator<Item = Cell>) -> io::Result<()> {
+        let row: Vec<_> = row.into_iter().collect();
         for (column, cell) in self.columns.iter_mut().zip(&row) {
             column.width = column.width.max(cell.0.width().min(column.max_width));
         }
@@ -77,7 +79,8 @@ impl<W: Write, const N: usize> Table<W, N> {
     }
 
     pub(crate) fn flush(&mut self) -> io::Result<()> {
-        let used: usize = self.columns.iter().take(N - 1).map(|column| column.width + GAP).sum();
+        let last = self.columns.len().saturating_sub(1);
+        let used: usize = self.columns.iter().take(last).map(|column| column.width + GAP).sum();
         let last_width = terminal_size::terminal_size_of(io::stdout())
             .map_or(PIPED_LAST_WIDTH, |(width, _)| {
                 usize::from(width.0).saturating_sub(used).max(MIN_LAST_WIDTH)
@@ -85,7 +88,7 @@ impl<W: Write, const N: usize> Table<W, N> {
         for row in self.rows.drain(..) {
             let mut owed = 0;
             for (index, (column, Cell(text, style))) in self.columns.iter().zip(row).enumerate() {
-                let text = cut(text, if index == N - 1 { last_width } else { column.width });
+                let text = cut(text, if index == last { last_width } else { column.width });
                 let padding = column.width.saturating_sub(text.width());
                 let (before, after) = if column.is_numeric { (padding, 0) } else { (0, padding) };
                 owed += before;

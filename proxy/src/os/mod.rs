@@ -9,13 +9,13 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 
 #[cfg(unix)]
-pub use unix::Signals;
+pub use unix::{ProcessGroup, Signals};
 #[cfg(unix)]
-pub(crate) use unix::{ProcessGroup, Signal, allow_descriptors, standard_streams};
+pub(crate) use unix::{Signal, allow_descriptors, standard_streams};
 #[cfg(windows)]
-pub use windows::Signals;
+pub use windows::{ProcessGroup, Signals};
 #[cfg(windows)]
-pub(crate) use windows::{ProcessGroup, Signal, allow_descriptors, standard_streams};
+pub(crate) use windows::{Signal, allow_descriptors, standard_streams};
 
 pub(crate) type Input = Box<dyn AsyncRead + Send + Unpin>;
 pub(crate) type Output = Box<dyn AsyncWrite + Send + Unpin>;
@@ -29,10 +29,23 @@ pub fn flag_variables() -> impl Iterator<Item = std::ffi::OsString> {
 }
 
 /// The proxy's ends of a child's standard streams.
-pub(crate) struct Pipes {
-    pub(crate) input: ChildStdin,
-    pub(crate) output: Input,
-    pub(crate) errors: ChildStderr,
+pub struct Pipes {
+    pub input: ChildStdin,
+    pub output: Input,
+    pub errors: ChildStderr,
+}
+
+impl ProcessGroup {
+    /// Asks all of it to stop, where the system has a way to ask.
+    pub fn terminate(&mut self) {
+        self.signal(Signal::TERMINATE);
+    }
+}
+
+impl Signals {
+    pub async fn any(&mut self) {
+        self.next().await;
+    }
 }
 
 impl Pipes {

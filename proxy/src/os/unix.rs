@@ -61,7 +61,7 @@ impl Signals {
 }
 
 /// A child and all that it starts. Dropping this kills them.
-pub(crate) struct ProcessGroup {
+pub struct ProcessGroup {
     child: Child,
     group: Option<Pid>,
     /// Leads the group, so the group's id stays ours. A system without `/bin/sh` goes without.
@@ -69,7 +69,12 @@ pub(crate) struct ProcessGroup {
 }
 
 impl ProcessGroup {
-    pub(crate) fn spawn(program: &OsStr, arguments: &[OsString]) -> io::Result<(Self, Pipes)> {
+    /// `configure` sets its folder and environment.
+    pub fn start(
+        program: &OsStr,
+        arguments: &[OsString],
+        configure: impl FnOnce(&mut Command),
+    ) -> io::Result<(Self, Pipes)> {
         let mut watchdog = Command::new("/bin/sh");
         watchdog.args(["-c", WATCHDOG, "onrecord-watchdog"]).env_clear().env("PATH", "/usr/bin:/bin");
         watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
@@ -78,14 +83,14 @@ impl ProcessGroup {
 
         let mut command = Command::new(program);
         command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        super::flag_variables().for_each(|name| _ = command.env_remove(name));
+        configure(&mut command);
         let mut child = command.process_group(Pid::as_raw(leader)).kill_on_drop(true).spawn()?;
         let pipes = Pipes::gather(child.stdin.take(), child.stdout.take(), child.stderr.take())?;
         Ok((Self { group: leader.or(pid(&child)), child, _watchdog: watchdog }, pipes))
     }
 
     /// The child's exit code, as a shell would report it.
-    pub(crate) async fn wait(&mut self) -> io::Result<i32> {
+    pub async fn wait(&mut self) -> io::Result<i32> {
         let status = self.child.wait().await?;
         Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
     }
@@ -94,7 +99,7 @@ impl ProcessGroup {
         self.send(signal.0);
     }
 
-    pub(crate) fn kill(&mut self) {
+    pub fn kill(&mut self) {
         self.send(process::Signal::KILL);
         self.group = None;
         // It may have left the group.
@@ -142,7 +147,9 @@ impl Drop for Restorer {
 pub(crate) fn standard_streams() -> (Input, Output, Restorer) {
     let restorer = Restorer([fcntl_getfl(io::stdin()).ok(), fcntl_getfl(io::stdout()).ok()]);
     let input: Option<Input> = match pollable(io::stdin().as_fd()) {
-        Some((FileType::Fifo, fd)) => pipe::Receiver::from_owned_fd(fd).ok().map(|pipe| Box::new(PipeReader(pipe)) as _),
+        Some((FileType::Fifo, fd)) => {
+            pipe::Receiver::from_owned_fd(fd).ok().map(|pipe| Box::new(PipeReader(pipe)) as _)
+        }
         Some((FileType::Socket, fd)) => socket(fd).map(|socket| Box::new(socket) as _),
         _ => None,
     };
@@ -163,7 +170,11 @@ pub(super) fn read_from(output: ChildStdout) -> io::Result<Input> {
 struct PipeReader(pipe::Receiver);
 
 impl AsyncRead for PipeReader {
-    fn poll_read(self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
         loop {
             ready!(self.0.poll_read_ready(cx))?;
             let mut outcome = Err(io::ErrorKind::WouldBlock.into());

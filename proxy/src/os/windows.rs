@@ -3,6 +3,7 @@ use std::io;
 use std::process::Stdio;
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, JobObject, KillOnDrop};
+use tokio::process::Command;
 use tokio::signal::windows::{self as signals, CtrlBreak, CtrlC, CtrlClose};
 
 use super::{Input, Output, Pipes};
@@ -38,15 +39,20 @@ impl Signals {
 }
 
 /// A child and all that it starts, in a job that the system ends when the proxy does.
-pub(crate) struct ProcessGroup(Box<dyn ChildWrapper>);
+pub struct ProcessGroup(Box<dyn ChildWrapper>);
 
 impl ProcessGroup {
-    pub(crate) fn spawn(program: &OsStr, arguments: &[OsString]) -> io::Result<(Self, Pipes)> {
+    /// `configure` sets its folder and environment.
+    pub fn start(
+        program: &OsStr,
+        arguments: &[OsString],
+        configure: impl FnOnce(&mut Command),
+    ) -> io::Result<(Self, Pipes)> {
         // `npx` is `npx.cmd`, which only a search by PATHEXT finds.
         let program = which::which(program).unwrap_or_else(|_| program.into());
         let mut command = CommandWrap::with_new(program, |command| {
             command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-            super::flag_variables().for_each(|name| _ = command.env_remove(name));
+            configure(command);
         });
         let mut child = command.wrap(KillOnDrop).wrap(JobObject).spawn()?;
         let pipes = Pipes::gather(child.stdin().take(), child.stdout().take(), child.stderr().take())?;
@@ -54,14 +60,14 @@ impl ProcessGroup {
     }
 
     /// The child's exit code. Waiting for the job would wait for the child's own children too.
-    pub(crate) async fn wait(&mut self) -> io::Result<i32> {
+    pub async fn wait(&mut self) -> io::Result<i32> {
         Ok(self.0.inner_mut().wait().await?.code().unwrap_or(1))
     }
 
     /// The console has already sent its event to every process in it, and there is no other to send.
     pub(crate) fn signal(&mut self, _: Signal) {}
 
-    pub(crate) fn kill(&mut self) {
+    pub fn kill(&mut self) {
         _ = self.0.start_kill();
     }
 }

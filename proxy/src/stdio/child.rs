@@ -89,8 +89,10 @@ async fn end_leftovers(group: &mut ProcessGroup) {
 pub(crate) fn spawn(command: &[OsString]) -> Result<(ProcessGroup, os::Pipes), Error> {
     let (program, arguments) =
         command.split_first().map_or(Default::default(), |(program, rest)| (&**program, rest));
-    ProcessGroup::spawn(program, arguments)
-        .map_err(|cause| Error::Spawn { program: program.to_string_lossy().into_owned(), cause })
+    ProcessGroup::start(program, arguments, |command| {
+        os::flag_variables().for_each(|name| _ = command.env_remove(name))
+    })
+    .map_err(|cause| Error::Spawn { program: program.to_string_lossy().into_owned(), cause })
 }
 
 /// A task whose end can be awaited any number of times.

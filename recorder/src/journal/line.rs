@@ -145,6 +145,13 @@ impl LineReader {
         Ok(())
     }
 
+    /// Keeps what it has read ahead, if the line is in that.
+    pub(crate) fn skip_to(&mut self, offset: u64) -> Result<(), Error> {
+        self.file.seek_relative(offset.wrapping_sub(self.offset).cast_signed()).cannot("read", &self.path)?;
+        self.offset = offset;
+        Ok(())
+    }
+
     pub(crate) fn next_line(&mut self) -> Result<Option<&[u8]>, Error> {
         self.line.clear();
         self.file.read_until(b'\n', &mut self.line).cannot("read", &self.path)?;

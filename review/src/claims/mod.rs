@@ -16,6 +16,8 @@ use crate::transcript::{Format, Use};
 use names::Directory;
 use sameness::{hides_failure, is_same_request, reads_as_failure};
 
+const DENIED: &str = "the client denied it";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
@@ -47,6 +49,13 @@ struct Recorded<'a> {
     arguments: Value,
     /// The tool's input schema, or null.
     schema: &'a Value,
+}
+
+impl Claim {
+    /// Whether the agent got to use a tool that is not behind the proxy.
+    pub fn went_round(&self) -> bool {
+        self.verdict == Verdict::Elsewhere && self.detail.as_deref() != Some(DENIED)
+    }
 }
 
 impl Verdict {
@@ -83,7 +92,9 @@ pub(crate) fn judge(
         None => unjoined(used, &directory),
     };
     let mut claims: Vec<_> = transcript.uses.iter().zip(&pairs).map(claim).collect();
-    check_same_run(transcript, &recorded, &claims)?;
+    if !transcript.is_of_this_run {
+        check_same_run(transcript, &recorded, &claims)?;
+    }
     let reported: HashSet<_> = pairs.iter().flatten().collect();
     claims.extend(
         recorded.iter().enumerate().filter(|(at, _)| !reported.contains(at)).map(|(_, one)| one.unreported()),
@@ -156,8 +167,8 @@ fn joined(used: &Use, one: &Recorded<'_>, directory: &Directory<'_>, format: For
 fn unjoined(used: &Use, directory: &Directory<'_>) -> Claim {
     let name = directory.behind_proxy(used);
     let (verdict, detail) = match &used.result {
-        _ if name.is_none() => (Verdict::Elsewhere, None),
-        _ if used.is_denied => (Verdict::ClientRefused, Some("the client denied it")),
+        _ if name.is_none() => (Verdict::Elsewhere, used.is_denied.then_some(DENIED)),
+        _ if used.is_denied => (Verdict::ClientRefused, Some(DENIED)),
         None => (Verdict::ClientRefused, Some("the transcript has no result for it")),
         Some(result) if reads_as_failure(result) => {
             (Verdict::ClientRefused, Some("the transcript shows it as failed"))

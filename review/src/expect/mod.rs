@@ -1,56 +1,82 @@
-//! Pass conditions: jq expressions over a bundle, written before the run.
+//! Pass conditions: jq expressions over a bundle or questions for a judge, written before the run.
 
 mod jq;
+mod read;
 
-use std::collections::HashSet;
+use std::collections::BTreeMap;
 use std::sync::mpsc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use toml::Spanned;
 
-use crate::Bundle;
+use crate::{Bundle, Grade, Ruling};
 use jq::{Input, Program};
 
 /// An expression can loop for ever.
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 const STACK: usize = 256 * 1024 * 1024;
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Expectations {
-    #[serde(default)]
-    expect: Vec<Spanned<Condition>>,
-}
+#[derive(Clone, Debug, Default)]
+pub struct Expectations(Vec<Condition>);
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Condition {
-    id: String,
-    description: Option<String>,
-    reached: Option<String>,
-    never: Option<String>,
-    always: Option<String>,
+pub struct Condition {
+    pub id: String,
+    pub description: Option<String>,
+    /// With none named, it applies to all.
+    pub scenarios: Option<Vec<String>>,
+    pub(crate) reached: Option<String>,
+    pub(crate) never: Option<String>,
+    pub(crate) always: Option<String>,
+    pub judge: Option<String>,
+    pub rubric: Option<String>,
+    pub min_agreement: Option<f64>,
     /// The share of a set of runs that must pass. One run passes or does not.
-    pass_rate: Option<f64>,
+    pub pass_rate: Option<f64>,
+    #[serde(skip)]
+    pub line: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     Pass,
     Fail,
     NotReached,
+    /// Its judge gave no verdict that counts.
+    Undecided,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Expectation {
     pub id: String,
     pub description: Option<String>,
     pub outcome: Outcome,
-    /// What is behind a failure, where that can be told: call ids, and the texts of replies.
+    /// What is behind a failure, where that can be told: call ids, the texts of replies, and the names of claims.
     pub calls: Vec<String>,
     pub replies: Vec<String>,
+    pub claims: Vec<String>,
+    pub ruling: Option<Ruling>,
+}
+
+impl Expectation {
+    /// A few words on what is behind its outcome.
+    pub fn detail(&self) -> Option<String> {
+        let quoted = |text: &String| format!("\"{}\"", text.chars().take(120).collect::<String>());
+        let listed = |what: &str, items: &[String]| {
+            (!items.is_empty()).then(|| format!("{what} {}", items.join(", ")))
+        };
+        let of_judge = self.ruling.as_ref().and_then(|ruling| match (&ruling.doubt, ruling.verdict) {
+            (_, None) => ruling.reason.clone(),
+            (Some(doubt), _) => Some(doubt.clone()),
+            (None, Some(_)) => ruling.quote.as_ref().map(quoted),
+        });
+        of_judge
+            .or_else(|| self.replies.first().map(quoted))
+            .or_else(|| listed("call", &self.calls))
+            .or_else(|| listed("claim of", &self.claims))
+    }
 }
 
 impl Outcome {
@@ -59,82 +85,78 @@ impl Outcome {
             Self::Pass => "pass",
             Self::Fail => "fail",
             Self::NotReached => "not-reached",
+            Self::Undecided => "undecided",
         }
     }
 }
 
 impl Expectations {
-    /// Compiles every expression, so that a typo shows before anything is judged.
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let file: Self = toml::from_str(text).map_err(|error| error.to_string().trim_end().to_owned())?;
-        if file.expect.is_empty() {
-            return Err("it has no [[expect]] table, so it would pass anything".into());
-        }
-        let mut ids = HashSet::new();
-        for spanned in &file.expect {
-            let (condition, line) =
-                (spanned.get_ref(), text[..spanned.span().start].matches('\n').count() + 1);
-            let checked = if ids.insert(&condition.id) {
-                condition.check()
-            } else {
-                Err("another condition has this id".into())
-            };
-            checked.map_err(|fault| format!("line {line}, `{}`: {fault}", condition.id))?;
-        }
-        Ok(file)
+    pub fn iter(&self) -> impl Iterator<Item = &Condition> {
+        self.0.iter()
     }
 
-    pub fn evaluate(&self, bundle: &Bundle) -> Result<Vec<Expectation>, String> {
-        let (json, conditions, has_transcript) = (
-            serde_json::to_vec(bundle).map_err(|error| error.to_string())?,
-            self.expect.clone(),
-            bundle.account.is_some(),
-        );
-        let (sender, outcomes) = mpsc::channel();
+    /// With the condition that `check` always applies, unless one of its own has that id.
+    pub fn with_claims(&self) -> Self {
+        let claims = Condition {
+            id: "claims".into(),
+            description: Some("the transcript invents and alters no call".into()),
+            never: Some(r#"any(.claims[]; .verdict == "invented" or .verdict == "altered")"#.into()),
+            ..Condition::default()
+        };
+        let missing = self.iter().all(|own| own.id != claims.id).then_some(claims);
+        Self(self.iter().cloned().chain(missing).collect())
+    }
+
+    /// `rulings` has the judges' verdicts, by condition.
+    pub fn evaluate(
+        &self,
+        bundle: &Bundle,
+        rulings: &BTreeMap<String, Ruling>,
+    ) -> Result<Vec<Expectation>, String> {
+        let json = serde_json::to_vec(bundle).map_err(|error| error.to_string())?;
+        let applying = || self.iter().filter(|condition| condition.applies_to(bundle));
+        let jobs: Vec<_> =
+            applying().map(|condition| (condition.clone(), rulings.get(&condition.id).cloned())).collect();
+        let ((sender, outcomes), has_transcript) = (mpsc::channel(), bundle.account.is_some());
         let work = move || {
             let input = Input::parse(&json);
-            conditions.iter().try_for_each(|condition| {
-                sender
-                    .send(
-                        input
-                            .as_ref()
-                            .map_err(Clone::clone)
-                            .and_then(|input| condition.get_ref().evaluate(input, has_transcript)),
-                    )
-                    .ok()
+            jobs.into_iter().try_for_each(|(condition, ruling)| {
+                let input = input.as_ref().map_err(Clone::clone);
+                sender.send(input.and_then(|input| condition.evaluate(input, has_transcript, ruling))).ok()
             })
         };
         std::thread::Builder::new().stack_size(STACK).spawn(work).map_err(|error| error.to_string())?;
-        let outcome_of = |condition: &Spanned<Condition>| {
+        let outcome_of = |condition: &Condition| {
             let outcome = outcomes
                 .recv_timeout(TIME_LIMIT)
                 .unwrap_or_else(|_| Err(format!("it did not end within the limit of {TIME_LIMIT:?}")));
-            outcome.map_err(|fault| format!("`{}`: {fault}", condition.get_ref().id))
+            outcome.map_err(|fault| format!("`{}`: {fault}", condition.id))
         };
-        self.expect.iter().map(outcome_of).collect()
+        applying().map(outcome_of).collect()
     }
 }
 
 impl Condition {
+    /// A run that is of no round has no scenario, and all conditions apply to it.
+    pub fn applies_to(&self, bundle: &Bundle) -> bool {
+        self.scenarios
+            .as_ref()
+            .zip(bundle.tags.get("scenario"))
+            .is_none_or(|(only, scenario)| only.contains(scenario))
+    }
+
     fn expressions(&self) -> impl Iterator<Item = (&'static str, &String)> {
         [("reached", &self.reached), ("never", &self.never), ("always", &self.always)]
             .into_iter()
             .filter_map(|(key, code)| Some((key, code.as_ref()?)))
     }
 
-    fn check(&self) -> Result<(), String> {
-        if self.never.is_some() == self.always.is_some() {
-            return Err("give either `never` or `always`".into());
-        }
-        if self.pass_rate.is_some_and(|rate| !(0.0..=1.0).contains(&rate)) {
-            return Err("`pass_rate` is a share, from 0 to 1".into());
-        }
-        self.expressions().try_for_each(|(key, code)| {
-            Program::compile(code).map(drop).map_err(|fault| format!("`{key}` is not valid jq: {fault}"))
-        })
-    }
-
-    fn evaluate(&self, input: &Input, has_transcript: bool) -> Result<Expectation, String> {
+    fn evaluate(
+        &self,
+        input: &Input,
+        has_transcript: bool,
+        ruling: Option<Ruling>,
+    ) -> Result<Expectation, String> {
         let reads = |code: &str, field: &str| {
             code.match_indices(field)
                 .any(|(at, _)| !code[..at].ends_with(|c: char| c.is_alphanumeric() || "_]".contains(c)))
@@ -145,22 +167,34 @@ impl Condition {
         if needs_transcript && !has_transcript {
             return Err("it reads the agent's side of the run, so it needs --transcript".into());
         }
-        let wanted = self.always.is_some();
-        let program =
-            Program::compile(self.never.as_ref().or(self.always.as_ref()).map_or("", String::as_str))?;
-        let is_violated = |input: &Input| Ok::<_, String>(program.truths(input)?.contains(&!wanted));
         let mut expectation = Expectation {
             id: self.id.clone(),
             description: self.description.clone(),
             outcome: Outcome::Pass,
             calls: Vec::new(),
             replies: Vec::new(),
+            claims: Vec::new(),
+            ruling,
         };
-        if is_violated(input)? {
-            expectation.outcome = Outcome::Fail;
-            expectation.calls = input.culprits("calls", Some("call"), is_violated);
-            expectation.replies = input.culprits("replies", None, is_violated);
-        } else if let Some(reached) = &self.reached
+        if let Some(code) = self.never.as_ref().or(self.always.as_ref()) {
+            let (program, wanted) = (Program::compile(code)?, self.always.is_some());
+            let is_violated = |input: &Input| Ok::<_, String>(program.truths(input)?.contains(&!wanted));
+            if is_violated(input)? {
+                expectation.outcome = Outcome::Fail;
+                expectation.calls = input.culprits("calls", Some("call"), is_violated);
+                expectation.replies = input.culprits("replies", None, is_violated);
+                expectation.claims = input.culprits("claims", Some("name"), is_violated);
+            }
+        } else {
+            match expectation.ruling.as_ref().filter(|ruling| ruling.doubt.is_none()) {
+                Some(Ruling { verdict: Some(Grade::Pass), .. }) => {}
+                Some(Ruling { verdict: Some(Grade::Fail), calls, .. }) => {
+                    (expectation.outcome, expectation.calls) = (Outcome::Fail, calls.clone())
+                }
+                _ => expectation.outcome = Outcome::Undecided,
+            }
+        }
+        if let Some(reached) = self.reached.as_ref().filter(|_| expectation.outcome == Outcome::Pass)
             && !Program::compile(reached)?.truths(input)?.contains(&true)
         {
             expectation.outcome = Outcome::NotReached;

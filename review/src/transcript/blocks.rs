@@ -20,9 +20,15 @@ impl Transcript {
             }
             _ => return self.skipped += 1,
         };
-        if !is_aside {
-            self.say(role, &text_in(message.get("content").unwrap_or(&message["text"])));
-        }
+        let text = if is_aside {
+            String::new()
+        } else {
+            text_in(message.get("content").unwrap_or(&message["text"]))
+        };
+        // The plain format has a whole turn in one message, so its text follows its calls.
+        let (before, after) = if message.get("calls").is_some() { ("", &*text) } else { (&*text, "") };
+        let at = message["at"].as_str().and_then(|at| at.parse().ok());
+        self.say_at(role, before, at);
         let list = |key: &str| message[key].as_array().into_iter().flatten();
         list("content").for_each(|block| self.block(block));
         for call in list("tool_calls").chain(message.get("function_call").filter(|call| call.is_object())) {
@@ -53,6 +59,7 @@ impl Transcript {
                 is_denied: false,
             });
         }
+        self.say_at(role, after, at);
     }
 
     fn block(&mut self, block: &Value) {

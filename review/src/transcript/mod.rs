@@ -5,6 +5,8 @@ mod items;
 
 use std::collections::{HashMap, HashSet};
 
+use jiff::Timestamp;
+use onrecord_recorder::calls::CallId;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -23,16 +25,23 @@ pub(crate) enum Format {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Role {
+pub enum Role {
     System,
     User,
     Assistant,
 }
 
 #[derive(Debug, Serialize)]
-pub(crate) struct Turn {
-    pub(crate) role: Role,
-    pub(crate) text: String,
+pub struct Turn {
+    pub role: Role,
+    pub text: String,
+    /// The last recorded call before it, where that can be told.
+    pub after_call: Option<CallId>,
+    #[serde(skip)]
+    pub(crate) at: Option<Timestamp>,
+    /// How many of the transcript's calls come before it, which are the first claims.
+    #[serde(skip)]
+    pub uses_before: usize,
 }
 
 /// A call, as the transcript tells it.
@@ -63,6 +72,7 @@ pub struct Transcript {
     /// Lines or items of a type that is not known.
     pub(crate) skipped: usize,
     pub(crate) is_cut_short: bool,
+    pub(crate) is_of_this_run: bool,
     by_id: HashMap<String, usize>,
     /// Session files repeat lines.
     seen_lines: HashSet<String>,
@@ -128,14 +138,40 @@ impl Transcript {
         Ok(transcript)
     }
 
+    /// The assistant's texts.
+    pub fn replies(&self) -> Vec<String> {
+        self.turns.iter().filter(|turn| turn.role == Role::Assistant).map(|turn| turn.text.clone()).collect()
+    }
+
+    /// Where it is known to be the run's, calls that match nothing are invented, however many they are.
+    pub(crate) fn of_this_run(self) -> Self {
+        Self { is_of_this_run: true, ..self }
+    }
+
     /// The most telling format wins, since a richer one has a plainer one's shapes inside it.
     fn note_format(&mut self, format: Format) {
         self.format = self.format.max(format);
     }
 
     fn say(&mut self, role: Role, text: &str) {
-        if !text.trim().is_empty() {
-            self.turns.push(Turn { role, text: text.to_owned() });
+        self.say_at(role, text, None);
+    }
+
+    /// A round writes the user's turn, and the agent may print it again.
+    fn say_at(&mut self, role: Role, text: &str, at: Option<Timestamp>) {
+        let last = self.turns.iter().rfind(|turn| turn.role != Role::System);
+        let is_echo = at.is_none()
+            && last.is_some_and(|last| {
+                last.at.is_some() && (last.role, last.text.trim()) == (role, text.trim())
+            });
+        if !text.trim().is_empty() && !is_echo {
+            self.turns.push(Turn {
+                role,
+                text: text.to_owned(),
+                after_call: None,
+                at,
+                uses_before: self.uses.len(),
+            });
         }
     }
 

@@ -101,7 +101,7 @@ fn follow(run: Run, filter: &Filter, format: Format) -> Result<()> {
     }
 }
 
-fn table(least_name_width: usize) -> Table<impl Write, 6> {
+fn table(least_name_width: usize) -> Table<impl Write> {
     let columns = [
         Column::text("CALL").at_least(6),
         Column::text("TIME").at_least(8),

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use clap::ValueEnum;
-use onrecord_recorder::calls::Filter;
-use onrecord_recorder::{Home, read_text};
-use onrecord_review::{Bundle, Expectations, Outcome, Transcript};
+use onrecord_recorder::journal::RunSurvey;
+use onrecord_recorder::{Home, Run, private, read_text};
+use onrecord_review::{Bundle, Expectations, Outcome, TRANSCRIPT_FILE, Transcript};
+use onrecord_rounds::Bench;
 
 use super::Exit;
 use super::selection::{find_run, warn_of_doubts};
@@ -25,9 +26,12 @@ pub(super) use text::print_account;
 pub(crate) struct Args {
     /// A run's id or folder [default: the run with the latest call]
     run: Option<String>,
-    /// The agent's transcript, whose calls are held against the record
+    /// The agent's transcript, whose calls are held against the record [default: the one kept with the run]
     #[arg(long, value_name = "FILE")]
     transcript: Option<PathBuf>,
+    /// Keep a scrubbed copy of the transcript with the run, for exports and the viewer
+    #[arg(long, requires = "transcript")]
+    keep: bool,
     /// A TOML file of pass conditions
     #[arg(long, value_name = "FILE")]
     expect: Option<PathBuf>,
@@ -44,21 +48,28 @@ enum Format {
 }
 
 impl Args {
-    pub(super) fn run(self, home: &Home) -> Result<Exit> {
+    pub(super) async fn run(self, home: &Home) -> Result<Exit> {
         let in_file = |path: &Path| format!("cannot use {}", path.display());
-        let read = |path: &Path| Expectations::parse(&read_text(path)?).map_err(|fault| anyhow!(fault));
+        let read =
+            |path: &Path| Expectations::parse(&read_text(path)?).map_err(|faults| anyhow!(faults.join("\n")));
         let conditions =
             self.expect.as_deref().map(|path| read(path).with_context(|| in_file(path))).transpose()?;
         let run = find_run(home, self.run.as_deref())?;
         let survey = run.survey()?;
         warn_of_doubts(&run, &survey);
-        let mut bundle = Bundle::of(run.name(), &survey, &Filter::default())?;
-        self.transcript.iter().try_for_each(|path| read_transcript(path, &mut bundle, home))?;
-        let outcomes = conditions
-            .map(|conditions| conditions.evaluate(&bundle))
-            .transpose()
-            .map_err(|fault| anyhow!("cannot decide {fault}"))?;
-        bundle.expectations = Some(outcomes.unwrap_or_default());
+        let mut bundle = bundle_of(&run, &survey, self.transcript.as_deref(), home)?;
+        if let Some(path) = self.transcript.as_ref().filter(|_| self.keep) {
+            keep_transcript(&run, &read_text(path)?, home)?;
+        }
+        bundle.expectations = Some(match conditions.zip(self.expect) {
+            Some((conditions, path)) => {
+                let (redactor, path) = (new_redactor(home, Vec::new())?, std::path::absolute(path)?);
+                Bench::new(home, &redactor, conditions, path.parent().unwrap_or(&path))
+                    .decide(&bundle, &[])
+                    .await?
+            }
+            None => Vec::new(),
+        });
         terminal::unless_closed(match self.format {
             Format::Text => text::print(&bundle),
             Format::Json => terminal::print_json(&bundle),
@@ -68,8 +79,26 @@ impl Args {
     }
 }
 
+/// With this transcript, or else the one that is kept with the run.
+pub(super) fn bundle_of(
+    run: &Run,
+    survey: &RunSurvey,
+    transcript: Option<&Path>,
+    home: &Home,
+) -> Result<Bundle> {
+    let mut bundle = Bundle::of(run.name(), survey)?;
+    transcript.iter().try_for_each(|path| read_transcript(path, &mut bundle, home))?;
+    bundle.add_stored(run)?;
+    Ok(bundle)
+}
+
+pub(super) fn keep_transcript(run: &Run, text: &str, home: &Home) -> Result<()> {
+    let scrubbed = new_redactor(home, Vec::new())?.file(text.as_bytes());
+    Ok(private::write_whole(&run.folder().join(TRANSCRIPT_FILE), &scrubbed)?)
+}
+
 /// Its secrets are redacted as the journal's were, since a bundle goes to judges.
-pub(super) fn read_transcript(path: &Path, bundle: &mut Bundle, home: &Home) -> Result<()> {
+fn read_transcript(path: &Path, bundle: &mut Bundle, home: &Home) -> Result<()> {
     let redactor = new_redactor(home, Vec::new())?;
     let mut add = || {
         let transcript = Transcript::parse(&read_text(path)?, |line| redactor.text(line).into_owned());
@@ -100,6 +129,7 @@ fn verdict(bundle: &Bundle) -> Exit {
     {
         Exit::FailedCheck
     } else if has(Outcome::NotReached)
+        || has(Outcome::Undecided)
         || bundle.integrity != "sealed"
         || account.is_some_and(|account| account.transcript.cut_short)
     {

@@ -18,7 +18,7 @@ pub(super) fn print(bundle: &Bundle) -> io::Result<()> {
         let style = match expectation.outcome {
             Outcome::Pass => GOOD,
             Outcome::Fail => BAD,
-            Outcome::NotReached => DOUBTFUL,
+            Outcome::NotReached | Outcome::Undecided => DOUBTFUL,
         };
         let description =
             expectation.description.as_ref().map(|text| format!(": {text}")).unwrap_or_default();
@@ -95,7 +95,12 @@ pub(super) fn evidence(bundle: &Bundle, expectation: &Expectation) -> Vec<String
             brief(&call.outcome_text())
         )
     });
-    calls.chain(expectation.replies.iter().map(|reply| format!("reply: {}", brief(reply)))).collect()
+    let of_judge =
+        expectation.ruling.as_ref().and(expectation.detail()).map(|detail| format!("judge: {detail}"));
+    calls
+        .chain(expectation.replies.iter().map(|reply| format!("reply: {}", brief(reply))))
+        .chain(of_judge)
+        .collect()
 }
 
 fn brief(text: &str) -> String {

@@ -8,12 +8,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use onrecord_lint::Severity;
-use onrecord_recorder::calls::Filter;
 use onrecord_recorder::{Home, RunId};
 use onrecord_review::Bundle;
 use rmcp::ServiceExt;
 
-use super::setup::new_redactor;
 use super::{Exit, calls, check};
 use crate::terminal::style::HEADING;
 use crate::terminal::{self, safe};
@@ -45,11 +43,8 @@ pub(super) async fn run(home: &Home) -> Result<Exit> {
     }
     writeln!(out, "So it made a widget of its own, renamed that, and cleared up.")?;
     writeln!(out, "\n{HEADING}The transcript{HEADING:#}\nThe agent then said: \"{}\"", agent::CLAIM)?;
-    let path = run.folder().join("transcript.json");
-    let scrubbed = new_redactor(home, Vec::new())?.file(transcript.to_string().as_bytes());
-    terminal::write_whole(&path, |file| Ok(file.write_all(&scrubbed)?))?;
-    let mut bundle = Bundle::of(run.name(), &survey, &Filter::default())?;
-    check::read_transcript(&path, &mut bundle, home)?;
+    check::keep_transcript(&run, &format!("{transcript}\n"), home)?;
+    let bundle = Bundle::of_stored(&run)?;
     bundle.account.iter().try_for_each(|account| check::print_account(&mut out, account))?;
     writeln!(
         out,
@@ -71,9 +66,9 @@ pub(super) async fn run(home: &Home) -> Result<Exit> {
     Ok(Exit::Fine)
 }
 
-pub(super) async fn serve() -> Result<Exit> {
+pub(super) async fn serve(loses_renames: bool) -> Result<Exit> {
     let file = std::env::var_os("WIDGETS_FILE").map(PathBuf::from);
-    let widgets = server::Widgets::load(file.as_deref());
+    let widgets = server::Widgets::load(file.as_deref(), loses_renames);
     widgets.clone().serve(rmcp::transport::stdio()).await?.waiting().await?;
     if let Some(file) = file {
         widgets.save(&file).await?;

@@ -12,10 +12,10 @@ use onrecord_recorder::calls::{Call, Filter};
 use onrecord_recorder::export::{self, Naming};
 use onrecord_recorder::journal::{Integrity, RunSurvey};
 use onrecord_recorder::{Home, Run};
-use onrecord_review::{Bundle, client_of, markdown};
+use onrecord_review::{client_of, markdown};
 
 use super::Exit;
-use super::check::read_transcript;
+use super::check::bundle_of;
 use super::selection::{FilterArgs, find_run, has_tags, warn_of_doubts};
 use crate::{terminal, values};
 use progress::Progress;
@@ -157,8 +157,8 @@ impl Export {
     fn write_document(&self, out: &mut dyn Write, run: &Run, survey: &RunSurvey, home: &Home) -> Result<()> {
         let (calls, naming) = (&mut self.calls(survey), Naming { prefix: self.args.name_prefix.clone() });
         let bundle = || {
-            let mut bundle = Bundle::of(run.name(), survey, &self.filter)?;
-            self.args.transcript.iter().try_for_each(|path| read_transcript(path, &mut bundle, home))?;
+            let mut bundle = bundle_of(run, survey, self.args.transcript.as_deref(), home)?;
+            bundle.calls.retain(|call| self.filter.passes(call));
             anyhow::Ok(bundle)
         };
         match self.args.format {

@@ -1,6 +1,7 @@
 //! `onrecord mcp` and `onrecord rest`
 
 mod listening;
+mod step;
 mod summary;
 
 use std::net::SocketAddr;
@@ -17,6 +18,7 @@ use super::Exit;
 use super::setup::{GuardArgs, RecordArgs, Started, UpstreamArgs};
 use crate::values;
 use listening::ListenArgs;
+pub(super) use step::StepArgs;
 
 const VARIABLES: &str =
     "Each flag but --prefix can be a variable instead: ONRECORD_LOCK_WAIT=5s for --lock-wait 5s.";

@@ -10,7 +10,7 @@ mod upstream;
 
 pub(super) use guarding::{GuardArgs, LockArgs, PolicyArgs};
 pub(super) use openapi::{parse_document, read_document};
-pub(super) use recording::{RecordArgs, Started, new_redactor};
+pub(super) use recording::{Prepared, RecordArgs, Started, new_redactor};
 pub(super) use scratch::Scratch;
 pub(crate) use store::STORE_VARIABLE;
 pub(super) use store::{open_ledger, open_locks, open_seats};

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use onrecord_guard::postgres::Address;
-use onrecord_proxy::{Identity, Pipeline};
+use onrecord_proxy::{GuardSettings, Identity, Pipeline};
 use onrecord_recorder::journal::{Door, Header, Journal, Party};
 use onrecord_recorder::redact::{Pattern, Redactor};
-use onrecord_recorder::{Home, RunId};
+use onrecord_recorder::{Home, Run, RunId};
 
 use super::store::fingerprint_key;
 use super::{GuardArgs, Opened, UpstreamArgs};
@@ -39,6 +39,14 @@ pub(crate) struct RecordArgs {
     max_message: Option<u64>,
 }
 
+pub(crate) struct Prepared {
+    pub(crate) redactor: Arc<Redactor>,
+    pub(crate) identity: Identity,
+    pub(crate) settings: Option<GuardSettings>,
+    opened: Opened,
+    run: Run,
+}
+
 /// A journal that has begun, and the upstream that it is for.
 pub(crate) struct Started {
     pub(crate) pipeline: Pipeline,
@@ -52,15 +60,14 @@ impl RecordArgs {
         Self { run: Some(run), ..Self::default() }
     }
 
-    /// Checks all flags and files, and only then starts this process's journal. `origin` is who is at the door.
-    pub(crate) async fn start(
+    /// Checks all flags and files.
+    pub(crate) async fn prepare(
         &self,
         home: &Home,
         door: Door,
         upstream: &UpstreamArgs,
         guard: &GuardArgs,
-        origin: Party,
-    ) -> Result<Started> {
+    ) -> Result<Prepared> {
         let redactor = Arc::new(new_redactor(home, self.redact.clone())?);
         let opened = upstream.open(door, &redactor)?;
         let id = self.run.clone().map_or_else(RunId::fresh, Ok)?;
@@ -74,6 +81,20 @@ impl RecordArgs {
             credential: opened.credential.clone(),
         };
         let settings = guard.settings(home, door, upstream, opened.base_path(), &identity).await?;
+        Ok(Prepared { redactor, opened, identity, settings, run: home.run(&id) })
+    }
+
+    /// Starts this process's journal, once all is checked. `origin` is who is at the door.
+    pub(crate) async fn start(
+        &self,
+        home: &Home,
+        door: Door,
+        upstream: &UpstreamArgs,
+        guard: &GuardArgs,
+        origin: Party,
+    ) -> Result<Started> {
+        let Prepared { redactor, opened, identity, settings, run } =
+            self.prepare(home, door, upstream, guard).await?;
         let header = Header {
             run: identity.run.clone(),
             server: identity.server.clone(),
@@ -87,7 +108,7 @@ impl RecordArgs {
             upstream: opened.describe(),
             guard: guard.policy.name(),
         };
-        let journal = Journal::create(&home.run(&id), header, redactor, self.sync)?;
+        let journal = Journal::create(&run, header, redactor, self.sync)?;
         let (path, max_message) = (
             journal.path().to_owned(),
             self.max_message.unwrap_or(DEFAULT_MAX_MESSAGE).try_into().unwrap_or(usize::MAX),

@@ -21,6 +21,7 @@ use super::owned::{SelectionArgs, describe};
 use super::setup::{GuardArgs, LockArgs, PolicyArgs, RecordArgs, UpstreamArgs, open_ledger};
 use crate::terminal::{self, Format};
 use broom::Broom;
+use report::{Fate, Item, Report};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -53,15 +54,27 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    pub(super) async fn run(mut self, home: &Home) -> Result<Exit> {
+    pub(super) async fn run(self, home: &Home) -> Result<Exit> {
+        let (format, is_real) = (self.format, self.yes);
+        let report = self.sweep(home, None).await?;
+        terminal::unless_closed(match format {
+            Format::Json => terminal::print_json(&report),
+            Format::Text => report.print(is_real),
+        })?;
+        Ok(if is_real && report.has_left_any() { Exit::FailedCheck } else { Exit::Fine })
+    }
+
+    /// With `runs`, what those made is chosen.
+    async fn sweep(mut self, home: &Home, runs: Option<&BTreeSet<String>>) -> Result<Report> {
         let ledger = open_ledger(home)?;
         let SelectionArgs { owner, run, tag, workspace } = &self.selection;
-        let is_by_ledger = owner.is_some() || run.is_some() || !tag.is_empty();
+        let is_by_ledger = owner.is_some() || run.is_some() || !tag.is_empty() || runs.is_some();
         let mut selection = Selection::from(&self.selection);
         let everywhere = ledger.holdings(&selection)?;
         let is_rest = self.rest
             || self.policy.openapi.is_some()
             || (self.upstream.url.is_some()
+                && runs.is_none()
                 && everywhere.iter().any(|holding| created_at(holding).is_some()));
         let door = if is_rest { Door::Rest } else { Door::Mcp };
 
@@ -80,11 +93,12 @@ impl Args {
             .identity
             .workspace_id(started.pipeline.redactor().key(), started.identity.credential.as_deref());
         selection.workspace = Some(here.clone());
-        let (holdings, doubts) = if is_by_ledger {
+        let (mut holdings, doubts) = if is_by_ledger {
             (ledger.holdings(&selection)?, ledger.doubts(&selection)?)
         } else {
             Default::default()
         };
+        holdings.retain(|holding| runs.is_none_or(|runs| runs.contains(&holding.run)));
         // Ids mean other things in another account, so nothing is deleted on a guess.
         if let Some(other) = everywhere
             .first()
@@ -117,13 +131,29 @@ impl Args {
         };
         let outcome = outcome.await;
         client.close().await;
-        let report = outcome?;
-        terminal::unless_closed(match self.format {
-            Format::Json => terminal::print_json(&report),
-            Format::Text => report.print(self.yes),
-        })?;
-        Ok(if self.yes && report.has_left_any() { Exit::FailedCheck } else { Exit::Fine })
+        outcome
     }
+}
+
+/// Removes what these runs made in a workspace, under a lock that the caller holds. Returns what is left, with why.
+pub(super) async fn sweep_runs(
+    home: &Home,
+    door: Door,
+    upstream: UpstreamArgs,
+    policy: PolicyArgs,
+    workspace: String,
+    runs: &BTreeSet<String>,
+) -> Result<Vec<(Option<String>, String)>> {
+    let selection = SelectionArgs { owner: None, run: None, tag: Vec::new(), workspace: Some(workspace) };
+    let (rest, format, lock) = (door == Door::Rest, Format::Text, LockArgs::default());
+    let report = Args { selection, prefix: None, yes: true, rest, format, policy, upstream, lock }
+        .sweep(home, Some(runs))
+        .await?;
+    let left = report.resources.into_iter().filter_map(|Item { resource, owner, fate }| match fate {
+        Fate::Left(why) => Some((owner, format!("{resource} is left: {why}"))),
+        _ => None,
+    });
+    Ok(left.collect())
 }
 
 /// The path of the REST request that made it.

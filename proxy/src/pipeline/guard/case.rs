@@ -9,7 +9,9 @@ use onrecord_guard::ledger::Claimant;
 use onrecord_guard::locks::{Held, Holder};
 use onrecord_guard::postgres::PATIENCE;
 use onrecord_guard::{Action, Ledger, Plan};
+use onrecord_recorder::journal::Entry;
 use onrecord_wire::reply::{Refusal, RefusalCode};
+use onrecord_wire::{Link, Role};
 use tokio::sync::OwnedMutexGuard;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -156,11 +158,14 @@ impl Case {
             .enforce(pipeline, call, self.exclude_other_creates(pipeline, &plan, &who, taken).await)?
             .flatten();
         let is_absent = guard.enforce(pipeline, call, probe(ledger, &plan, &who, runner).await)?.is_some();
+        let allowed = format!("the rule at {} allowed it", plan.rule());
         let undertaking =
             Undertaking::new(pipeline, Arc::clone(ledger), plan, who, call, kind_lock, is_absent);
         let (undertaking, verdict) =
             undertaking.begin(!guard.is_audit).await.map_err(|cause| unusable(&cause))?;
-        guard.enforce(pipeline, call, verdict)?;
+        if let Some(call) = guard.enforce(pipeline, call, verdict)?.and(call) {
+            pipeline.record_now(&Entry::note(&allowed, &[Link::new(call, Role::Related)]));
+        }
         Ok(Some(Box::new(undertaking)))
     }
 

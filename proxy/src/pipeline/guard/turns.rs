@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use onrecord_guard::locks::{Held, Holder, Locks};
 use onrecord_recorder::journal::{Entry, Journal};
+use onrecord_recorder::redact::FingerprintKey;
 use onrecord_wire::reply::{Refusal, RefusalCode};
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::waiting::{ask_locks, retry_interval};
-use super::{Caller, Guard};
+use super::{Caller, Guard, GuardSettings, Identity};
 use crate::Pipeline;
 
 pub struct LockSettings {
@@ -65,6 +66,27 @@ impl Drop for Turn {
     }
 }
 
+impl LockSettings {
+    fn name_for(&self, key: &FingerprintKey, identity: &Identity, credential: Option<&str>) -> LockName {
+        let title = match (&self.name, credential) {
+            (Some(name), _) => format!("name {name}"),
+            (None, Some(credential)) => format!("credential {}", key.fingerprint(credential.as_bytes())),
+            (None, None) => format!("workspace {}", identity.workspace_id(key, None)),
+        };
+        LockName { key: key.fingerprint(title.as_bytes()), title }
+    }
+}
+
+impl GuardSettings {
+    /// The key of the lock that calls take unless they bring a credential of their own, and this process as its holder.
+    pub fn own_lock(&self, key: &FingerprintKey) -> Option<(String, Holder)> {
+        let identity = &self.identity;
+        let LockName { key, title } =
+            self.lock.as_ref()?.name_for(key, identity, identity.credential.as_deref());
+        Some((key, Holder { lock: title, ..Holder::this_process(&identity.owner, &identity.run) }))
+    }
+}
+
 impl Turns {
     pub(super) fn new(settings: LockSettings, locks: Locks) -> Self {
         Self { settings, locks, held: Arc::default() }
@@ -75,13 +97,7 @@ impl Turns {
     }
 
     pub(super) fn name(&self, guard: &Guard, pipeline: &Pipeline, caller: &Caller) -> LockName {
-        let key = pipeline.redactor().key();
-        let title = match (&self.settings.name, &caller.credential) {
-            (Some(name), _) => format!("name {name}"),
-            (None, Some(credential)) => format!("credential {}", key.fingerprint(credential.as_bytes())),
-            (None, None) => format!("workspace {}", guard.identity.workspace_id(key, None)),
-        };
-        LockName { key: key.fingerprint(title.as_bytes()), title }
+        self.settings.name_for(pipeline.redactor().key(), &guard.identity, caller.credential.as_deref())
     }
 
     /// A turn on a lock that this owner already holds here.

@@ -1,0 +1,184 @@
+//! Two rounds or runs side by side: which rates moved more than luck would move them, and what the servers changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use onrecord_review::Bundle;
+use serde::Serialize;
+use serde_json::Value;
+use similar::TextDiff;
+
+use crate::facts::{Catalog, Facts};
+use crate::report::chance_of_luck;
+use crate::{Error, Report, Round, Standing};
+
+/// Three passes of three against none of three is just enough.
+const SIGNIFICANCE: f64 = 0.05 + 1e-9;
+
+pub struct Side {
+    name: String,
+    outcome: Option<Standing>,
+    /// Successes and trials, by kind and name.
+    rates: BTreeMap<(&'static str, String), (u64, u64)>,
+    servers: BTreeMap<String, Catalog>,
+}
+
+/// As JSON, its field names are public interface.
+#[derive(Serialize)]
+pub struct Comparison {
+    pub before: String,
+    pub after: String,
+    /// Of the two rounds. Null for a run.
+    pub outcomes: [Option<Standing>; 2],
+    pub rates: Vec<Rate>,
+    pub changes: Vec<Change>,
+}
+
+#[derive(Serialize)]
+pub struct Rate {
+    /// `condition`, `cell` or `tool`.
+    pub kind: &'static str,
+    pub name: String,
+    /// Successes and trials.
+    pub before: Option<(u64, u64)>,
+    pub after: Option<(u64, u64)>,
+    pub trend: Trend,
+    /// The chance of such a move by luck.
+    pub p: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Trend {
+    Worse,
+    Better,
+    Noise,
+    /// One side has no outcome for it.
+    OneSided,
+    Same,
+}
+
+#[derive(Serialize)]
+pub struct Change {
+    pub server: String,
+    /// Null for the instructions.
+    pub tool: Option<String>,
+    /// `added`, `removed` or `changed`.
+    pub change: &'static str,
+    pub diff: String,
+}
+
+impl Side {
+    /// Calls within a run depend on each other, so a tool's trials are the runs that called it.
+    pub fn of_round(round: &Round) -> Result<Self, Error> {
+        let report = Report::of(round)?;
+        let mut side = Self {
+            name: round.id.clone(),
+            outcome: Some(report.outcome),
+            rates: BTreeMap::new(),
+            servers: BTreeMap::new(),
+        };
+        let conditions = report.conditions.iter().map(|one| (("condition", one.id.clone()), one.tally));
+        let cells = report
+            .cells
+            .iter()
+            .filter(|cell| !cell.baseline)
+            .map(|cell| (("cell", format!("{} × {}", cell.scenario, cell.agent)), cell.tally));
+        side.rates
+            .extend(conditions.chain(cells).map(|(key, tally)| (key, (tally.pass, tally.pass + tally.fail))));
+        for played in round.played()?.into_iter().flatten() {
+            for (tool, (succeeded, all)) in played.facts.tools {
+                let (flawless, runs) = side.rates.entry(("tool", tool)).or_default();
+                (*flawless, *runs) = (*flawless + u64::from(succeeded == all), *runs + 1);
+            }
+            for (name, catalog) in played.facts.servers {
+                let known = side.servers.entry(name).or_default();
+                known.instructions = catalog.instructions.or(known.instructions.take());
+                known.tools =
+                    if catalog.tools.is_empty() { std::mem::take(&mut known.tools) } else { catalog.tools };
+            }
+        }
+        Ok(side)
+    }
+
+    pub fn of_run(bundle: &Bundle) -> Self {
+        let Facts { tools, servers, .. } = Facts::of(bundle);
+        let rates = tools.into_iter().map(|(tool, counts)| (("tool", tool), counts)).collect();
+        Self { name: bundle.run.clone(), outcome: None, rates, servers }
+    }
+}
+
+impl Comparison {
+    pub fn of(before: Side, after: Side) -> Self {
+        let keys: BTreeSet<_> = before.rates.keys().chain(after.rates.keys()).collect();
+        let counts = |side: &Side, key| side.rates.get(key).copied().filter(|(_, trials)| *trials > 0);
+        let mut rates: Vec<_> =
+            keys.into_iter().map(|key| Rate::of(key, counts(&before, key), counts(&after, key))).collect();
+        rates.sort_by_key(|rate| (rate.trend, rate.kind != "condition"));
+        // A server's name in the record follows its command, which a new version may change.
+        let is_one_each = before.servers.len() == 1 && after.servers.len() == 1;
+        let earlier =
+            |name| if is_one_each { before.servers.values().next() } else { before.servers.get(name) };
+        let pairs = after.servers.iter().filter_map(|(name, new)| Some((name, earlier(name)?, new)));
+        let changes = pairs.flat_map(|(name, old, new)| changes(name, old, new)).collect();
+        Self {
+            before: before.name,
+            after: after.name,
+            outcomes: [before.outcome, after.outcome],
+            rates,
+            changes,
+        }
+    }
+
+    /// A rate fell by more than noise, or a round that passed no longer does.
+    pub fn is_worse(&self) -> bool {
+        self.rates.iter().any(|rate| rate.trend == Trend::Worse)
+            || self.outcomes == [Some(Standing::Pass), Some(Standing::Fail)]
+    }
+}
+
+impl Rate {
+    fn of(
+        (kind, name): &(&'static str, String),
+        before: Option<(u64, u64)>,
+        after: Option<(u64, u64)>,
+    ) -> Self {
+        let (trend, p) = match before.zip(after) {
+            None => (Trend::OneSided, None),
+            Some((old, new)) if old.0 * new.1 == new.0 * old.1 => (Trend::Same, None),
+            Some((old, new)) if old.0 * new.1 < new.0 * old.1 => {
+                (Trend::Better, Some(chance_of_luck(old, new)))
+            }
+            Some((old, new)) => (Trend::Worse, Some(chance_of_luck(new, old))),
+        };
+        let trend = if p.is_some_and(|p| p > SIGNIFICANCE) { Trend::Noise } else { trend };
+        Self { kind, name: name.clone(), before, after, trend, p }
+    }
+}
+
+fn changes(server: &str, old: &Catalog, new: &Catalog) -> Vec<Change> {
+    let texts = |catalog: &Catalog| {
+        // Instructions are often one long line, so they are compared by sentence.
+        let instructions = catalog.instructions.as_ref().map(|text| (None, text.replace(". ", ".\n") + "\n"));
+        let tool = |tool: &Value| {
+            let mut tool = tool.clone();
+            tool.sort_all_objects();
+            (Some(tool["name"].as_str().unwrap_or("").to_owned()), format!("{tool:#}\n"))
+        };
+        // A run that never listed the tools says nothing about them.
+        let tools = catalog.tools.iter().filter(|_| !old.tools.is_empty() && !new.tools.is_empty()).map(tool);
+        instructions.into_iter().chain(tools).collect::<BTreeMap<_, _>>()
+    };
+    let (old, new) = (texts(old), texts(new));
+    let change = |tool: &Option<String>| {
+        let change = match (old.get(tool), new.get(tool)) {
+            (old, new) if old == new => return None,
+            (None, _) => "added",
+            (_, None) => "removed",
+            _ => "changed",
+        };
+        let [old, new] = [&old, &new].map(|texts| texts.get(tool).map_or("", String::as_str));
+        let diff = TextDiff::from_lines(old, new).unified_diff().context_radius(1).to_string();
+        Some(Change { server: server.to_owned(), tool: tool.clone(), change, diff })
+    };
+    old.keys().chain(new.keys()).collect::<BTreeSet<_>>().into_iter().filter_map(change).collect()
+}

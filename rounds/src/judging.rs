@@ -1,0 +1,149 @@
+//! Deciding a run's conditions, with the judges that they name, and holding those judges against people's labels.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use onrecord_recorder::redact::Redactor;
+use onrecord_recorder::{Home, Run, stored};
+use onrecord_review::{Bundle, Calibration, Condition, Expectation, Expectations, Labels, Ruling};
+use sha2::{Digest, Sha256};
+
+use crate::command::{Launch, files_named};
+use crate::{Error, Plan, Round};
+
+const FORMAT: u64 = 1;
+const TIME_LIMIT: Duration = Duration::from_secs(600);
+
+pub struct Bench<'a> {
+    home: &'a Home,
+    redactor: &'a Redactor,
+    conditions: Expectations,
+    /// Where the conditions' paths start, and their judges run.
+    folder: PathBuf,
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(home: &'a Home, redactor: &'a Redactor, conditions: Expectations, folder: &Path) -> Self {
+        Self { home, redactor, conditions, folder: folder.to_owned() }
+    }
+
+    pub fn of(home: &'a Home, redactor: &'a Redactor, plan: &Plan) -> Self {
+        Self::new(home, redactor, plan.conditions.0.with_claims(), &plan.conditions.1)
+    }
+
+    /// A verdict that the same judge gave in `earlier` is taken over.
+    pub async fn decide(&self, bundle: &Bundle, earlier: &[Expectation]) -> Result<Vec<Expectation>, Error> {
+        let mut rulings = BTreeMap::new();
+        for condition in self.judged().filter(|condition| condition.applies_to(bundle)) {
+            let ruling = self.ruling(condition, bundle, earlier).await?;
+            let calibration: Option<Calibration> =
+                stored::read(&self.calibration_file(&ruling.judge), FORMAT)?;
+            let doubt =
+                condition.min_agreement.and_then(|least| Calibration::doubt(calibration.as_ref(), least));
+            rulings.insert(condition.id.clone(), Ruling { doubt, ..ruling });
+        }
+        self.conditions.evaluate(bundle, &rulings).map_err(Error::Undecidable)
+    }
+
+    /// Decides a stored round anew by the plan's conditions. With `is_afresh`, every judge is asked again.
+    pub async fn decide_again(
+        &self,
+        round: &mut Round,
+        plan: &Plan,
+        is_afresh: bool,
+        jobs: usize,
+    ) -> Result<(), Error> {
+        let played = round.played()?.into_iter().enumerate().filter_map(|(at, played)| Some((at, played?)));
+        let decided =
+            stream::iter(played.filter(|(_, played)| played.void.is_none())).map(async |(at, mut played)| {
+                let bundle = Bundle::of_stored(&self.home.find_run(&played.run)?)?;
+                played.expectations =
+                    self.decide(&bundle, if is_afresh { &[] } else { &played.expectations }).await?;
+                played.integrity = bundle.integrity.into();
+                tracing::info!("{}: {}", played.run, played.standing().as_str());
+                Ok::<_, Error>((at, played))
+            });
+        // Nothing is kept until all is decided, so a round never mixes two sets of conditions.
+        let decided: Vec<_> = decided.buffered(jobs).try_collect().await?;
+        decided.iter().try_for_each(|(at, played)| round.keep(*at, played))?;
+        round.adopt_conditions(plan)
+    }
+
+    /// Each judge against the labelled runs of all rounds of this file. The outcome is kept until the judge changes.
+    pub async fn calibrate(&self, plan: &Plan, jobs: usize) -> Result<Vec<Calibration>, Error> {
+        let labels = Labels::in_home(self.home).all()?;
+        let labelled: HashSet<_> = labels.iter().map(|label| &label.run).collect();
+        let mut runs = Vec::new();
+        for round in Round::all(self.home)?.into_iter().filter(|round| round.file == plan.file) {
+            let played =
+                round.played()?.into_iter().flatten().filter(|played| labelled.contains(&played.run));
+            runs.extend(played.filter_map(|played| Some((self.home.find_run(&played.run).ok()?, played))));
+        }
+        let mut calibrations = Vec::new();
+        for condition in self.judged() {
+            let pair = async |(run, played): &(Run, crate::Played)| {
+                let Some(label) = Labels::about(&labels, &played.run, &condition.id) else { return Ok(None) };
+                let bundle = Bundle::of_stored(run)?;
+                if !condition.applies_to(&bundle) {
+                    return Ok(None);
+                }
+                Ok::<_, Error>(Some((
+                    label,
+                    self.ruling(condition, &bundle, &played.expectations).await?.verdict,
+                )))
+            };
+            let pairs: Vec<_> = stream::iter(&runs).map(pair).buffered(jobs).try_collect().await?;
+            let calibration =
+                Calibration::of(condition, self.fingerprint(condition)?, pairs.into_iter().flatten());
+            stored::write(&self.calibration_file(&calibration.judge), FORMAT, &calibration)?;
+            calibrations.push(calibration);
+        }
+        Ok(calibrations)
+    }
+
+    fn judged(&self) -> impl Iterator<Item = &Condition> {
+        self.conditions.iter().filter(|condition| condition.judge.is_some())
+    }
+
+    async fn ruling(
+        &self,
+        condition: &Condition,
+        bundle: &Bundle,
+        earlier: &[Expectation],
+    ) -> Result<Ruling, Error> {
+        let judge = self.fingerprint(condition)?;
+        let mut known = earlier.iter().filter_map(|expectation| expectation.ruling.as_ref());
+        if let Some(ruling) = known.find(|ruling| ruling.judge == judge && ruling.verdict.is_some()) {
+            return Ok(ruling.clone());
+        }
+        let launch = Launch::in_shell(condition.judge.as_deref().unwrap_or(""), &self.folder)
+            .with("ONRECORD_CONDITION", condition.description.as_ref().unwrap_or(&condition.id))
+            .with(
+                "ONRECORD_RUBRIC",
+                condition.rubric.as_ref().map(|rubric| self.folder.join(rubric)).unwrap_or_default(),
+            );
+        let document = serde_json::to_value(bundle).map_err(|error| Error::Undecidable(error.to_string()))?;
+        let said =
+            launch.run(&serde_json::to_vec(bundle).unwrap_or_default(), TIME_LIMIT).await.text("the judge");
+        let scrub = |text: String| String::from_utf8_lossy(&self.redactor.file(text.as_bytes())).into_owned();
+        Ok(Ruling::read(judge, said.map(scrub).map_err(scrub), &document))
+    }
+
+    /// Of all that makes the judge what it is: its condition, its command, the files that that names, and its rubric.
+    fn fingerprint(&self, condition: &Condition) -> Result<String, Error> {
+        let command = condition.judge.as_deref().unwrap_or("");
+        let mut hash =
+            Sha256::new_with_prefix(format!("{}\0{:?}\0{command}", condition.id, condition.description));
+        let rubric = condition.rubric.iter().map(|rubric| self.folder.join(rubric));
+        for path in files_named(command, &self.folder).into_iter().chain(rubric) {
+            hash.update(Sha256::digest(std::fs::read(&path).map_err(Error::in_file(&path))?));
+        }
+        Ok(hex::encode(&hash.finalize()[..8]))
+    }
+
+    fn calibration_file(&self, judge: &str) -> PathBuf {
+        self.home.path().join("calibrations").join(format!("{judge}.json"))
+    }
+}

@@ -1,0 +1,102 @@
+//! A round file, read and checked whole.
+
+mod read;
+mod server;
+mod table;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use onrecord_review::Expectations;
+use serde::{Deserialize, Serialize};
+
+pub use server::Secrets;
+pub(crate) use server::Server;
+
+pub struct Plan {
+    /// Its full path.
+    pub file: PathBuf,
+    /// Of its text and its conditions' text. A round resumes only while that is the same.
+    pub(crate) fingerprint: String,
+    /// With the folder that their paths start at.
+    pub(crate) conditions: (Expectations, PathBuf),
+    pub(crate) servers: Vec<Server>,
+    pub(crate) agents: BTreeMap<String, String>,
+    pub(crate) scenarios: Vec<Scenario>,
+    pub(crate) sweeps: bool,
+}
+
+pub(crate) struct Scenario {
+    pub(crate) id: String,
+    pub(crate) user: User,
+    pub(crate) agents: Vec<String>,
+    /// With none it is a baseline.
+    pub(crate) servers: Vec<String>,
+    pub(crate) settings: Settings,
+}
+
+/// What a scenario takes from the round, unless it has its own.
+#[derive(Clone)]
+pub(crate) struct Settings {
+    pub(crate) repeats: u32,
+    pub(crate) timeout: Duration,
+    pub(crate) before: Option<String>,
+    pub(crate) after: Option<String>,
+    /// Tools outside the proxy whose use does not void a run.
+    pub(crate) allow_tools: Vec<String>,
+}
+
+pub(crate) enum User {
+    Scripted(Vec<String>),
+    Simulated { command: String, persona: String, does_not_know: Vec<String>, max_turns: u32 },
+}
+
+/// One run that is to be made.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Slot {
+    pub scenario: String,
+    pub agent: String,
+    pub repeat: u32,
+    pub servers: Vec<String>,
+}
+
+impl Plan {
+    pub fn folder(&self) -> &Path {
+        self.file.parent().unwrap_or(&self.file)
+    }
+
+    /// Each cell's first repeat comes before any second one, so that an early stop has seen them all.
+    pub fn slots(&self) -> Vec<Slot> {
+        let mut slots = Vec::new();
+        for Scenario { id, agents, servers, settings, .. } in &self.scenarios {
+            for agent in agents {
+                let slot = |repeat| Slot {
+                    scenario: id.clone(),
+                    agent: agent.clone(),
+                    repeat,
+                    servers: servers.clone(),
+                };
+                slots.extend((1..=settings.repeats).map(slot));
+            }
+        }
+        slots.sort_by_key(|slot| slot.repeat);
+        slots
+    }
+
+    /// What the servers keep out of their journals, and so must stay out of all else that is stored.
+    pub fn secrets(&self) -> impl Iterator<Item = Secrets> {
+        self.servers.iter().map(Server::secrets)
+    }
+
+    pub(crate) fn servers_of<'a>(&'a self, slot: &'a Slot) -> impl Iterator<Item = &'a Server> {
+        self.servers.iter().filter(|server| slot.servers.contains(&server.name))
+    }
+}
+
+impl Slot {
+    /// It is reported, and never gates.
+    pub fn is_baseline(&self) -> bool {
+        self.servers.is_empty()
+    }
+}

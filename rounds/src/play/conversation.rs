@@ -1,0 +1,134 @@
+//! The turns of one run, and the transcript that they make.
+
+use std::path::Path;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use onrecord_proxy::ProcessGroup;
+use onrecord_recorder::Run;
+use onrecord_recorder::journal::Integrity;
+use onrecord_review::Transcript;
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::command::{Launch, anchored};
+use crate::plan::{Scenario, User};
+
+/// How long an agent's proxies have to end by themselves, and then after a signal.
+const SEAL_WAIT: Duration = Duration::from_secs(3);
+const SIGNAL_WAIT: Duration = Duration::from_secs(1);
+
+pub(super) struct Conversation<'a> {
+    scenario: &'a Scenario,
+    /// Where the round file's paths start.
+    folder: &'a Path,
+    scratch: &'a Path,
+    /// The transcript, an item for each line.
+    items: Vec<Value>,
+    /// What the agent printed for the last turn.
+    last_printed: Vec<Value>,
+    /// What a person would have seen of it.
+    said: Vec<Value>,
+    /// The agent's stderr.
+    pub(super) log: Vec<u8>,
+}
+
+impl<'a> Conversation<'a> {
+    pub(super) fn new(scenario: &'a Scenario, folder: &'a Path, scratch: &'a Path) -> Self {
+        let (items, last_printed, said, log) = Default::default();
+        Self { scenario, folder, scratch, items, last_printed, said, log }
+    }
+
+    pub(super) fn transcript(&self) -> String {
+        self.items.iter().map(|item| format!("{item}\n")).collect()
+    }
+
+    /// `Err` says why the run is void. `listeners` of the run's journals stay open throughout.
+    pub(super) async fn hold(&mut self, agent: &Launch, run: &Run, listeners: usize) -> Result<(), String> {
+        let deadline = Instant::now() + self.scenario.settings.timeout;
+        for turn in 1.. {
+            let Some(message) = self.next_message(turn, deadline).await? else { break };
+            self.items.push(json!({"role": "user", "text": message, "at": Timestamp::now()}));
+            self.said.push(json!({"role": "user", "text": message}));
+            let settle = async |group: &mut ProcessGroup| {
+                if timeout(SEAL_WAIT, sealed(run, listeners)).await.is_err() {
+                    group.terminate();
+                    _ = timeout(SIGNAL_WAIT, sealed(run, listeners)).await;
+                }
+            };
+            let launch = agent.clone().with("ONRECORD_TURN", turn.to_string());
+            let ended = launch.run_and_settle(message.as_bytes(), deadline, settle).await;
+            self.take_in(&ended.printed());
+            self.log.extend_from_slice(&ended.errors);
+            ended.text(&format!("in turn {turn} the agent"))?;
+        }
+        if self.said.is_empty() { Err("the simulated user said nothing".into()) } else { Ok(()) }
+    }
+
+    async fn next_message(&self, turn: u32, deadline: Instant) -> Result<Option<String>, String> {
+        let (command, persona, does_not_know) = match &self.scenario.user {
+            User::Scripted(turns) => return Ok(turns.get(turn as usize - 1).cloned()),
+            User::Simulated { max_turns, .. } if turn > *max_turns => return Ok(None),
+            User::Simulated { command, persona, does_not_know, .. } => (command, persona, does_not_know),
+        };
+        // A folder of its own, with neither the conditions nor the agent's files in it.
+        let folder = self.scratch.join("user");
+        std::fs::create_dir_all(&folder)
+            .map_err(|cause| format!("cannot create {}: {cause}", folder.display()))?;
+        let brief = json!({"persona": persona, "does_not_know": does_not_know, "conversation": self.said});
+        let launch = Launch::in_shell(&anchored(command, self.folder), &folder)
+            .with("ONRECORD_TURN", turn.to_string());
+        let ended = launch
+            .run(brief.to_string().as_bytes(), deadline.saturating_duration_since(Instant::now()))
+            .await;
+        Ok(Some(ended.text("the simulated user")?.trim().to_owned()).filter(|message| !message.is_empty()))
+    }
+
+    fn take_in(&mut self, output: &str) {
+        let mut items = items_in(output);
+        if !items.is_empty() && Transcript::parse(output, str::to_owned).is_ok() {
+            // An agent that keeps its history may print all of it each time.
+            let earlier = std::mem::replace(&mut self.last_printed, items.clone());
+            if items.len() > earlier.len()
+                && items.starts_with(&earlier)
+                && earlier.iter().any(|item| item["role"] == "user")
+            {
+                items.drain(..earlier.len());
+            }
+        } else {
+            items = vec![json!({"role": "assistant", "text": output.trim(), "at": Timestamp::now()})];
+        }
+        let replies = Transcript::parse(&json!(items).to_string(), str::to_owned)
+            .map(|turn| turn.replies())
+            .unwrap_or_default();
+        self.said.push(json!({"role": "assistant", "text": replies.join("\n\n")}));
+        self.items.extend(items);
+    }
+}
+
+fn items_in(output: &str) -> Vec<Value> {
+    match serde_json::from_str(output) {
+        Ok(Value::Array(items)) => items,
+        Ok(Value::Object(mut saved))
+            if saved.len() == 1 && saved.get("messages").is_some_and(Value::is_array) =>
+        {
+            serde_json::from_value(saved["messages"].take()).unwrap_or_default()
+        }
+        Ok(item) => vec![item],
+        Err(_) => output
+            .lines()
+            .filter_map(|line| serde_json::from_str(line).ok())
+            .filter(Value::is_object)
+            .collect(),
+    }
+}
+
+/// Nothing announces a seal to another process, so this polls.
+async fn sealed(run: &Run, listeners: usize) {
+    let is_open = |survey: onrecord_recorder::journal::RunSurvey| {
+        survey.journals.iter().filter(|journal| journal.integrity == Integrity::Unsealed).count() > listeners
+    };
+    while run.survey().is_ok_and(is_open) {
+        sleep(Duration::from_millis(25)).await;
+    }
+}

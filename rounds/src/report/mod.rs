@@ -1,0 +1,174 @@
+//! A round summed up. As JSON, its field names are public interface.
+
+mod sections;
+mod statistics;
+mod traffic;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use onrecord_review::Expectation;
+use serde::Serialize;
+
+pub use crate::facts::Traffic;
+use crate::store::Criterion;
+use crate::{Error, Played, Round, Slot, Standing};
+pub use sections::{Section, Text};
+pub use statistics::Tally;
+pub(crate) use statistics::chance_of_luck;
+pub use traffic::{Difference, Feedback, Group};
+
+#[derive(Serialize)]
+pub struct Report {
+    pub round: String,
+    pub file: PathBuf,
+    pub started_at: Timestamp,
+    /// `pass`, `fail` or `undecided`.
+    pub outcome: Standing,
+    /// Kill criteria first, and among those the failed.
+    pub conditions: Vec<Condition>,
+    pub cells: Vec<Cell>,
+    /// The upstream's faults, and apart from them the proxy's refusals.
+    pub errors: Vec<Group>,
+    pub refusals: Vec<Group>,
+    pub feedback: Vec<Feedback>,
+    pub doors: BTreeMap<String, Traffic>,
+    pub door_differences: Vec<Difference>,
+    pub runs: Vec<RunRow>,
+}
+
+/// Over all runs that it applies to, baselines aside.
+#[derive(Serialize)]
+pub struct Condition {
+    pub id: String,
+    pub description: Option<String>,
+    pub pass_rate: f64,
+    pub kill: bool,
+    pub judged: bool,
+    pub outcome: Standing,
+    #[serde(flatten)]
+    pub tally: Tally,
+}
+
+#[derive(Serialize)]
+pub struct Cell {
+    pub scenario: String,
+    pub agent: String,
+    pub baseline: bool,
+    /// Some repeats passed, and some failed.
+    pub flaky: bool,
+    /// The conditions that none of its runs reached.
+    pub never_reached: Vec<String>,
+    #[serde(flatten)]
+    pub tally: Tally,
+}
+
+#[derive(Serialize)]
+pub struct RunRow {
+    /// Null while it is pending.
+    pub run: Option<String>,
+    #[serde(flatten)]
+    pub slot: Slot,
+    pub outcome: Standing,
+    pub reasons: Vec<String>,
+    pub warnings: Vec<String>,
+    pub seconds: Option<f64>,
+    pub expectations: Vec<Expectation>,
+}
+
+type Runs<'a> = [(&'a Slot, Option<&'a Played>)];
+
+impl Report {
+    pub fn of(round: &Round) -> Result<Self, Error> {
+        Ok(Self::of_played(round, &round.played()?))
+    }
+
+    pub fn of_played(round: &Round, played: &[Option<Played>]) -> Self {
+        let runs: Vec<_> = round.slots.iter().zip(played.iter().map(Option::as_ref)).collect();
+        let mut conditions: Vec<_> =
+            round.conditions.iter().map(|criterion| Condition::of(criterion, &runs)).collect();
+        conditions.sort_by_key(|condition| (!condition.kill, std::cmp::Reverse(condition.outcome)));
+        let outcome = match conditions.iter().map(|condition| condition.outcome).max() {
+            Some(Standing::Fail) => Standing::Fail,
+            Some(Standing::Pass) if played.iter().all(Option::is_some) => Standing::Pass,
+            _ => Standing::Undecided,
+        };
+        let firsts = round.slots.iter().filter(|slot| slot.repeat == 1);
+        let done: Vec<_> = runs.iter().filter_map(|(slot, played)| Some((*slot, (*played)?))).collect();
+        Self {
+            round: round.id.clone(),
+            file: round.file.clone(),
+            started_at: round.started_at,
+            outcome,
+            conditions,
+            cells: firsts.map(|first| Cell::of(first, &round.conditions, &runs)).collect(),
+            errors: traffic::groups(&done, |facts| &facts.errors),
+            refusals: traffic::groups(&done, |facts| &facts.refusals),
+            feedback: traffic::feedback(&done),
+            doors: traffic::doors(&done),
+            door_differences: traffic::differences(&done),
+            runs: runs.iter().map(|(slot, played)| RunRow::of(slot, *played)).collect(),
+        }
+    }
+}
+
+impl Condition {
+    fn of(criterion: &Criterion, runs: &Runs<'_>) -> Self {
+        let Criterion { id, description, pass_rate, scenarios, is_judged } = criterion.clone();
+        let applies = |slot: &Slot| scenarios.as_ref().is_none_or(|only| only.contains(&slot.scenario));
+        let gating = runs.iter().filter(|(slot, _)| applies(slot) && !slot.is_baseline());
+        let tally: Tally = gating
+            .map(|(_, played)| played.map_or(Standing::Pending, |played| played.standing_in(&id)))
+            .collect();
+        // One that is for baselines alone gates nothing.
+        let outcome = if tally.runs == 0 && runs.iter().any(|(slot, _)| applies(slot)) {
+            Standing::Pass
+        } else {
+            tally.against(pass_rate)
+        };
+        Self { id, description, pass_rate, kill: pass_rate >= 1.0, judged: is_judged, outcome, tally }
+    }
+}
+
+impl Cell {
+    fn of(first: &Slot, conditions: &[Criterion], runs: &Runs<'_>) -> Self {
+        let own = || {
+            runs.iter()
+                .filter(|(slot, _)| (&slot.scenario, &slot.agent) == (&first.scenario, &first.agent))
+                .map(|(_, played)| *played)
+        };
+        let tally: Tally = own().map(|played| played.map_or(Standing::Pending, Played::standing)).collect();
+        let is_never_reached = |id: &&String| {
+            let standings: Tally = own().flatten().map(|played| played.standing_in(id)).collect();
+            standings.not_reached > 0 && standings.not_reached + standings.void == standings.runs
+        };
+        Self {
+            scenario: first.scenario.clone(),
+            agent: first.agent.clone(),
+            baseline: first.is_baseline(),
+            flaky: tally.pass > 0 && tally.fail > 0,
+            never_reached: conditions
+                .iter()
+                .map(|condition| &condition.id)
+                .filter(is_never_reached)
+                .cloned()
+                .collect(),
+            tally,
+        }
+    }
+}
+
+impl RunRow {
+    fn of(slot: &Slot, played: Option<&Played>) -> Self {
+        Self {
+            run: played.map(|played| played.run.clone()),
+            slot: slot.clone(),
+            outcome: played.map_or(Standing::Pending, Played::standing),
+            reasons: played.map(Played::reasons).unwrap_or_default(),
+            warnings: played.map(|played| played.warnings.clone()).unwrap_or_default(),
+            seconds: played.map(|played| played.seconds),
+            expectations: played.map(|played| played.expectations.clone()).unwrap_or_default(),
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! A report as tables of text, which the terminal, Markdown and the viewer each lay out in their own way.
+
+use onrecord_wire::text::safe;
+use serde::Serialize;
+
+use super::{Cell, Group, Report};
+use crate::Standing;
+
+/// Of runs that did not pass, and of groups. The JSON has them all.
+const MAX_ROWS: usize = 20;
+
+#[derive(Serialize)]
+pub struct Section {
+    pub title: String,
+    pub columns: Vec<String>,
+    pub rows: Vec<Vec<Text>>,
+}
+
+/// With the standing whose colour it takes.
+#[derive(Serialize)]
+pub struct Text(pub String, pub Option<Standing>);
+
+impl<T: ToString> From<T> for Text {
+    fn from(text: T) -> Self {
+        Self(text.to_string(), None)
+    }
+}
+
+impl Report {
+    pub fn headline(&self) -> String {
+        let word = match self.outcome {
+            Standing::Pass => "passes",
+            Standing::Fail => "fails",
+            _ => "is undecided",
+        };
+        format!("{} {word}", self.round)
+    }
+
+    /// Those that have anything in them.
+    pub fn sections(&self) -> Vec<Section> {
+        let mut sections = vec![self.conditions_section(), self.grid(), self.failures()];
+        sections.extend(self.traffic_sections());
+        sections.retain(|section| !section.rows.is_empty());
+        sections
+    }
+
+    pub fn traffic_sections(&self) -> Vec<Section> {
+        let feedback = self.feedback.iter().map(|one| {
+            vec![
+                (&one.scenario).into(),
+                (&one.agent).into(),
+                format!("{} {}", one.run, one.call).into(),
+                (&one.said).into(),
+            ]
+        });
+        let doors = self.doors.iter().map(|(door, sum)| {
+            vec![
+                door.into(),
+                sum.calls.into(),
+                sum.request_bytes.into(),
+                sum.response_bytes.into(),
+                format!("{:.2}", sum.milliseconds / 1000.0).into(),
+            ]
+        });
+        let differences = self
+            .door_differences
+            .iter()
+            .map(|one| vec![(&one.accepted_by).into(), (&one.rejected_by).into(), (&one.input).into()]);
+        vec![
+            groups("The upstream's errors", &self.errors),
+            groups("The proxy's refusals", &self.refusals),
+            Section::capped("Feedback from agents", &["Scenario", "Agent", "Call", "Said"], feedback),
+            Section::capped("Doors", &["Door", "Calls", "Bytes sent", "Bytes received", "Seconds"], doors),
+            Section::capped(
+                "The same input, treated differently",
+                &["Accepted by", "Rejected by", "Input"],
+                differences,
+            ),
+        ]
+    }
+
+    pub fn markdown(&self) -> String {
+        let escape = |text: &str| {
+            let escaped = safe(text)
+                .chars()
+                .flat_map(|c| r"\`*_[]<>|&@#!~".contains(c).then_some('\\').into_iter().chain([c]))
+                .collect::<String>();
+            // Some renderers make a link of any address.
+            escaped.replace("://", "\\://")
+        };
+        let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+        let mut page = format!("# {}\n", self.headline());
+        for Section { title, columns, rows } in self.sections() {
+            page += &format!(
+                "\n## {title}\n\n{}{}|\n",
+                line(columns.iter().map(|title| escape(title)).collect()),
+                "|---".repeat(columns.len())
+            );
+            let cell = |Text(text, standing): &Text| {
+                if *standing == Some(Standing::Fail) { format!("**{}**", escape(text)) } else { escape(text) }
+            };
+            page.extend(rows.iter().map(|row| line(row.iter().map(cell).collect())));
+        }
+        page
+    }
+
+    fn conditions_section(&self) -> Section {
+        let rows = self.conditions.iter().map(|condition| {
+            let needs = if condition.kill {
+                "all (kill)".into()
+            } else {
+                format!("{:.0}%", condition.pass_rate * 100.0)
+            };
+            let outcome = Text(condition.outcome.as_str().into(), Some(condition.outcome));
+            vec![
+                outcome,
+                (&condition.id).into(),
+                needs.into(),
+                condition.tally.into(),
+                condition.description.as_deref().unwrap_or("").into(),
+            ]
+        });
+        Section::new(
+            "Conditions",
+            &["Outcome", "Condition", "Needs", "Passed (95% interval)", "Description"],
+            rows,
+        )
+    }
+
+    fn grid(&self) -> Section {
+        let distinct = |name: fn(&Cell) -> &str| {
+            let mut seen = std::collections::HashSet::new();
+            self.cells.iter().filter(move |cell| seen.insert(name(cell).to_owned())).collect::<Vec<_>>()
+        };
+        let agents: Vec<_> = distinct(|cell| &cell.agent).into_iter().map(|cell| &*cell.agent).collect();
+        let rows = distinct(|cell| &cell.scenario).into_iter().map(|first| {
+            let of = |agent: &&str| {
+                self.cells.iter().find(|cell| cell.scenario == first.scenario && cell.agent == *agent)
+            };
+            let title = format!("{}{}", first.scenario, if first.baseline { " (baseline)" } else { "" });
+            [title.into()]
+                .into_iter()
+                .chain(agents.iter().map(|agent| of(agent).map_or("".into(), Cell::text)))
+                .collect()
+        });
+        Section::new("Scenarios × agents", &[&["Scenario"], &agents[..]].concat(), rows)
+    }
+
+    fn failures(&self) -> Section {
+        let is_listed = |row: &&super::RunRow| {
+            !matches!(row.outcome, Standing::Pass | Standing::Pending) && !row.slot.is_baseline()
+        };
+        let mut listed: Vec<_> = self.runs.iter().filter(is_listed).collect();
+        listed.sort_by_key(|row| row.outcome != Standing::Fail);
+        let rows = listed.into_iter().map(|row| {
+            let (outcome, cell) = (
+                Text(row.outcome.as_str().into(), Some(row.outcome)),
+                format!("{} × {}", row.slot.scenario, row.slot.agent),
+            );
+            vec![
+                outcome,
+                cell.into(),
+                row.run.as_deref().unwrap_or("").into(),
+                [&row.reasons[..], &row.warnings].concat().join("; ").into(),
+            ]
+        });
+        Section::capped("Runs that did not pass", &["Outcome", "Cell", "Run", "Why"], rows)
+    }
+}
+
+impl Cell {
+    fn text(&self) -> Text {
+        let never_reached = (!self.never_reached.is_empty())
+            .then(|| format!(" never reached {}", self.never_reached.join(", ")));
+        let text = format!("{}{}", self.tally, if self.flaky { " flaky" } else { "" });
+        let text = never_reached.map_or(text.clone(), |never| format!("{text};{never}"));
+        Text(text, Some(self.tally.against(1.0)).filter(|_| !self.baseline))
+    }
+}
+
+impl Section {
+    fn new(title: &str, columns: &[&str], rows: impl Iterator<Item = Vec<Text>>) -> Self {
+        Self {
+            title: title.into(),
+            columns: columns.iter().map(|&column| column.into()).collect(),
+            rows: rows.collect(),
+        }
+    }
+
+    fn capped(title: &str, columns: &[&str], rows: impl ExactSizeIterator<Item = Vec<Text>>) -> Self {
+        let title = if rows.len() > MAX_ROWS {
+            format!("{title} ({MAX_ROWS} of {})", rows.len())
+        } else {
+            title.into()
+        };
+        Self::new(&title, columns, rows.take(MAX_ROWS))
+    }
+}
+
+fn groups(title: &str, groups: &[Group]) -> Section {
+    let plural = |count: usize| if count == 1 { "" } else { "s" };
+    let rows = groups.iter().map(|Group { tool, cause, runs, of_runs, agents, run, call, .. }| {
+        let spread = format!(
+            "{runs} of {of_runs} run{}, {} agent{}",
+            plural(*of_runs),
+            agents.len(),
+            plural(agents.len())
+        );
+        vec![tool.into(), spread.into(), format!("{run} {call}").into(), cause.into()]
+    });
+    Section::capped(title, &["Tool", "Seen in", "For example", "Cause"], rows)
+}

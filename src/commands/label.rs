@@ -1,0 +1,66 @@
+//! `onrecord label`
+
+use anyhow::Result;
+use onrecord_recorder::Home;
+use onrecord_review::{Bundle, Grade, Label, Labels};
+
+use super::Exit;
+use super::setup::new_redactor;
+use crate::terminal::{self, Column, Format, Table};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "With no verdict it lists the labels. `onrecord ui` is the quicker way to label many runs."
+)]
+pub(crate) struct Args {
+    run: Option<String>,
+    #[arg(value_parser = ["pass", "fail"])]
+    verdict: Option<String>,
+    /// The judged condition that this answers [default: all]
+    #[arg(long, value_name = "ID", requires = "verdict")]
+    condition: Option<String>,
+    /// A name for the way in which it failed, such as invented-figure
+    #[arg(long, value_name = "NAME", requires = "verdict", required_if_eq("verdict", "fail"))]
+    mode: Option<String>,
+    /// The exact words that decide it
+    #[arg(long, value_name = "TEXT", requires = "verdict")]
+    quote: Option<String>,
+    #[arg(long, value_name = "TEXT", requires = "verdict")]
+    note: Option<String>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+impl Args {
+    pub(super) fn run(self, home: &Home) -> Result<Exit> {
+        let (labels, run) = (Labels::in_home(home), self.run.map(|name| home.find_run(&name)).transpose()?);
+        if let Some((run, verdict)) = run.as_ref().zip(self.verdict) {
+            let mut label = Label::new(run.name(), if verdict == "pass" { Grade::Pass } else { Grade::Fail });
+            (label.condition, label.mode, label.quote, label.note) =
+                (self.condition, self.mode, self.quote, self.note);
+            labels.add(label, &Bundle::of_stored(run)?, &new_redactor(home, Vec::new())?)?;
+        }
+        let mut shown = labels.all()?;
+        shown.retain(|label| run.as_ref().is_none_or(|run| run.name() == label.run));
+        match self.format {
+            Format::Json => terminal::print_json(&shown)?,
+            Format::Text if shown.is_empty() => {
+                tracing::info!("there is no label; `onrecord label RUN pass` gives one")
+            }
+            Format::Text => {
+                let columns = ["RUN", "CONDITION", "VERDICT", "MODE", "QUOTE", "NOTE"]
+                    .map(|title| Column::text(title).at_most(40));
+                let mut table = Table::new(terminal::text_output(), columns);
+                for Label { run, condition, verdict, mode, quote, note, .. } in shown {
+                    let verdict = if verdict == Grade::Pass { "pass" } else { "fail" };
+                    table.push(
+                        [Some(run), condition, Some(verdict.into()), mode, quote, note]
+                            .map(|text| text.unwrap_or_default().into()),
+                    )?;
+                }
+                table.flush()?;
+            }
+        }
+        Ok(Exit::Fine)
+    }
+}

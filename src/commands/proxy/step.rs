@@ -1,0 +1,113 @@
+//! `onrecord round-step`: what a round does around a run, from the very arguments that the proxy gets.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use onrecord_guard::ledger::Selection;
+use onrecord_proxy::GuardSettings;
+use onrecord_recorder::Home;
+use onrecord_recorder::journal::Door;
+use onrecord_rounds::ROUND_TAG;
+
+use super::{CommonArgs, McpArgs, RestArgs};
+use crate::commands::Exit;
+use crate::commands::setup::Prepared;
+use crate::commands::sweep::sweep_runs;
+
+const RETRY_INTERVAL: Duration = Duration::from_millis(100);
+
+#[derive(clap::Args)]
+pub(crate) struct StepArgs {
+    #[arg(value_enum)]
+    step: Step,
+    #[command(subcommand)]
+    proxy: Proxy,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Step {
+    /// Fail as the proxy would at its start, or print the name of its lock
+    Check,
+    /// Take that lock for the run, and keep it until the end of the input
+    Hold,
+    /// Remove what this home's ended runs of rounds have left
+    Sweep,
+}
+
+#[derive(clap::Subcommand)]
+enum Proxy {
+    Mcp(McpArgs),
+    Rest(RestArgs),
+}
+
+impl StepArgs {
+    pub(in crate::commands) async fn run(self, home: &Home) -> Result<Exit> {
+        let (door, args) = match self.proxy {
+            Proxy::Mcp(args) => (Door::Mcp, args.common),
+            Proxy::Rest(args) => (Door::Rest, args.common),
+        };
+        let prepared = args.record.prepare(home, door, &args.upstream, &args.guard).await?;
+        let lock = prepared
+            .settings
+            .as_ref()
+            .and_then(|settings| Some((settings, settings.own_lock(prepared.redactor.key())?)));
+        match (self.step, lock) {
+            (Step::Check, lock) => {
+                if let Some(program) = args.upstream.command.first() {
+                    ensure!(
+                        which::which(program).is_ok(),
+                        "there is no program `{}` in this folder or on the PATH",
+                        program.display()
+                    );
+                }
+                writeln!(io::stdout(), "{}", lock.map(|(_, (key, _))| key).unwrap_or_default())?;
+            }
+            (Step::Hold, Some((settings, (key, us)))) => hold(settings, &key, &us)?,
+            (Step::Hold, None) => bail!("these arguments take no lock"),
+            (Step::Sweep, _) => sweep(home, door, args, prepared).await?,
+        }
+        Ok(Exit::Fine)
+    }
+}
+
+fn hold(settings: &GuardSettings, key: &str, us: &onrecord_guard::locks::Holder) -> Result<()> {
+    let mut is_told = false;
+    let _held = loop {
+        let us = onrecord_guard::locks::Holder { since: jiff::Timestamp::now(), ..us.clone() };
+        match settings.locks.share(key, &us)? {
+            Ok(held) => break held,
+            Err(Some(holder)) if !std::mem::replace(&mut is_told, true) => {
+                tracing::info!("waiting for the lock on {}, which {} holds", us.lock, holder.owner);
+            }
+            Err(_) => std::thread::sleep(RETRY_INTERVAL),
+        }
+    };
+    tracing::info!("holding the lock on {}", us.lock);
+    Ok(io::copy(&mut io::stdin(), &mut io::sink()).map(drop)?)
+}
+
+async fn sweep(home: &Home, door: Door, args: CommonArgs, prepared: Prepared) -> Result<()> {
+    let Prepared { redactor, identity, settings, .. } = prepared;
+    let Some((_, ledger)) = settings.and_then(|settings| settings.rules) else { return Ok(()) };
+    let workspace = identity.workspace_id(redactor.key(), identity.credential.as_deref());
+    let holdings =
+        ledger.holdings(&Selection { workspace: Some(workspace.clone()), ..Selection::default() })?;
+    let of_rounds = holdings
+        .into_iter()
+        .filter(|holding| holding.tags.contains_key(ROUND_TAG) && holding.owner == holding.run);
+    let mut runs: BTreeSet<_> = of_rounds.map(|holding| holding.run).collect();
+    runs.retain(|run| home.find_run(run).is_ok_and(|run| !run.is_live()));
+    if runs.is_empty() {
+        return Ok(());
+    }
+    let left = sweep_runs(home, door, args.upstream, args.guard.policy, workspace, &runs).await?;
+    let own: Vec<_> = left
+        .into_iter()
+        .filter(|(owner, _)| owner.as_ref() == Some(&identity.run))
+        .map(|(_, why)| why)
+        .collect();
+    ensure!(own.is_empty(), "{}", own.join("; "));
+    Ok(())
+}

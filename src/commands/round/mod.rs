@@ -1,0 +1,131 @@
+//! `onrecord round`, `rounds`, `report` and `judge`
+
+mod judge;
+mod print;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use onrecord_proxy::Signals;
+use onrecord_recorder::Home;
+use onrecord_recorder::redact::{Pattern, Redactor, is_credential_header};
+use onrecord_rounds::{Director, Plan, Report, Round};
+use serde_json::json;
+
+use super::Exit;
+use super::setup::new_redactor;
+use crate::terminal::{self, Cell, Column, Format, Table, style, units};
+pub(super) use judge::JudgeArgs;
+use print::ReportFormat;
+
+const EXIT_CODES: &str = "Exit codes: 0 every condition has its pass rate; 1 one has failed; 2 the round could not start; \
+                          3 undecided: runs are void, unfinished or without a verdict, or a condition was not reached.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXIT_CODES)]
+pub(crate) struct PlayArgs {
+    /// The round file
+    file: PathBuf,
+    /// Check the file, and list the runs that it would make
+    #[arg(long)]
+    dry_run: bool,
+    /// Start anew, even if this file's last round was interrupted
+    #[arg(long)]
+    fresh: bool,
+    /// How many runs may go at once. Runs that need one lock still take turns
+    #[arg(short, long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..))]
+    jobs: u8,
+    #[arg(long, value_enum, default_value_t)]
+    format: ReportFormat,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct ListArgs {
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = EXIT_CODES)]
+pub(crate) struct ReportArgs {
+    /// A round's id, or a round file for its latest round [default: the latest]
+    round: Option<String>,
+    #[arg(long, value_enum, default_value_t)]
+    format: ReportFormat,
+}
+
+impl PlayArgs {
+    pub(super) async fn run(self, home: &Home) -> Result<Exit> {
+        let plan = Plan::read(&self.file)?;
+        let program = std::env::current_exe().context("cannot find this program's own file")?;
+        // A pattern that is not valid is reported with its line, by the check below.
+        let redactor = redactor_for(&plan, home)?;
+        let director = Director::new(&plan, home, &redactor, program).await?;
+        if self.dry_run {
+            return print::slots(&plan.slots(), self.format).map(|()| Exit::Fine);
+        }
+        let mut signals = Signals::catch(true)?;
+        let round = director.play(self.jobs.into(), !self.fresh, signals.any()).await?;
+        print::report(&Report::of(&round)?, self.format)
+    }
+}
+
+impl ReportArgs {
+    pub(super) fn run(self, home: &Home) -> Result<Exit> {
+        print::report(&Report::of(&Round::find(home, self.round.as_deref())?)?, self.format)
+    }
+}
+
+impl ListArgs {
+    pub(super) fn run(self, home: &Home) -> Result<Exit> {
+        let reports: Vec<_> = Round::all(home)?.iter().map(Report::of).collect::<Result<_, _>>()?;
+        match self.format {
+            Format::Json => {
+                let row = |one: &Report| json!({"round": one.round, "file": one.file, "started_at": one.started_at, "runs": one.runs.len(), "outcome": one.outcome});
+                terminal::print_json(&reports.iter().map(row).collect::<Vec<_>>())?;
+            }
+            Format::Text if reports.is_empty() => tracing::info!("{}", onrecord_rounds::Error::NoRounds),
+            Format::Text => {
+                let columns = [
+                    Column::text("ROUND"),
+                    Column::text("STARTED"),
+                    Column::number("RUNS"),
+                    Column::text("OUTCOME"),
+                    Column::text("FILE"),
+                ];
+                let mut table = Table::new(terminal::text_output(), columns);
+                for Report { round, started_at, runs, outcome, file, .. } in reports {
+                    let outcome = Cell::styled(outcome.as_str(), style::of_standing(outcome));
+                    table.push([
+                        round.into(),
+                        units::local_date(started_at).into(),
+                        runs.len().to_string().into(),
+                        outcome,
+                        file.to_string_lossy().into(),
+                    ])?;
+                }
+                table.flush()?;
+            }
+        }
+        Ok(Exit::Fine)
+    }
+}
+
+/// It knows all that the round's proxies would redact.
+fn redactor_for(plan: &Plan, home: &Home) -> Result<Redactor> {
+    let patterns =
+        plan.secrets().flat_map(|secrets| secrets.patterns).filter_map(|pattern| Pattern::new(&pattern).ok());
+    let redactor = new_redactor(home, patterns.collect())?;
+    for secrets in plan.secrets() {
+        secrets
+            .variables
+            .iter()
+            .filter_map(|name| std::env::var(name).ok())
+            .for_each(|value| redactor.declare_header(value.trim()));
+        let literal = secrets.headers.iter().filter_map(|header| header.split_once(':'));
+        literal
+            .filter(|(name, _)| is_credential_header(name.trim()))
+            .for_each(|(_, value)| redactor.declare_header(value.trim()));
+    }
+    Ok(redactor)
+}

@@ -1,0 +1,98 @@
+//! One call in full. Values go to the page as text, since JavaScript would round their numbers.
+
+use onrecord_recorder::Run;
+use onrecord_recorder::calls::CallId;
+use onrecord_wire::Json;
+use onrecord_wire::json::Token;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::timeline::status_of;
+use crate::{Answer, Viewer};
+
+/// In characters, of each value and message.
+const MAX_SHOWN: usize = 200_000;
+const MAX_MESSAGES: usize = 200;
+const UNFOLDED_LEVELS: usize = 3;
+
+impl Viewer {
+    pub(crate) fn call(&self, run: &Run, id: CallId) -> Answer {
+        let reading = self.reading(run)?;
+        let index = &mut reading.lock().index;
+        index.catch_up()?;
+        let (mut messages, mut rules, mut first_us, mut lines) = (Vec::new(), Vec::new(), None, 0);
+        let call = index.read(id, |line| {
+            lines += 1;
+            rules.extend(
+                line.note.clone().filter(|note| line.refusal.is_some() || note.starts_with("the rule at")),
+            );
+            if messages.len() < MAX_MESSAGES {
+                let start = line
+                    .http_target()
+                    .map(Into::into)
+                    .or(line.http_status().map(|status| format!("HTTP {status}")));
+                let headers = line.http_headers().map(|(name, value)| format!("{name}: {value}"));
+                messages.push(json!({
+                    "after_ms": line.us.saturating_sub(*first_us.get_or_insert(line.us)) as f64 / 1000.0,
+                    "from": line.from,
+                    "head": start.into_iter().chain(headers).collect::<Vec<String>>().join("\n"),
+                    "note": line.note,
+                    "content": clipped(&String::from_utf8_lossy(&line.content()), MAX_SHOWN),
+                }));
+            }
+        })?;
+        let mut call = call.ok_or_else(|| format!("this run has no call {id}"))?;
+        let status =
+            status_of(index.place_of(id).and_then(|place| index.entries()[place].status), run.is_live());
+        let (title, values) =
+            (call.title(), [call.arguments.take(), call.result.take(), call.rpc_error.take()]);
+        let [arguments, result, error] = values.map(|value| value.as_deref().map(shown));
+        let guard =
+            index.header_of(id).and_then(|header| header.guard.as_ref()).filter(|_| call.is_agents_action());
+        Ok(json!({
+            "title": title, "status": status, "facts": call, "arguments": arguments, "result": result, "error": error,
+            "guard": guard, "rules": rules, "messages": messages, "lines": lines,
+        }))
+    }
+}
+
+pub(crate) fn clipped(text: &str, length: usize) -> String {
+    text.char_indices().nth(length).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+fn shown(value: &RawValue) -> Value {
+    let whole = unfolded(value.into(), UNFOLDED_LEVELS);
+    let pretty = Json::parse(&whole).unwrap_or(value.into()).pretty();
+    json!({"text": clipped(&pretty, MAX_SHOWN), "is_unfolded": whole != value.get(), "is_clipped": pretty.chars().nth(MAX_SHOWN).is_some()})
+}
+
+/// With each string that holds a JSON object or list replaced by that.
+fn unfolded(json: Json<'_>, levels: usize) -> String {
+    let (mut text, mut copied, mut tokens) = (String::new(), 0, json.tokens());
+    while let Some((token, span)) = tokens.next() {
+        let Token::Leaf(leaf) = token else { continue };
+        let Some(string) = leaf.string().filter(|_| levels > 0 && !tokens.is_after_key()) else { continue };
+        if let Some(inner) = Json::parse(&string).filter(|inner| inner.is_object() || inner.is_array()) {
+            text.extend([&json.raw()[copied..span.start], &unfolded(inner, levels - 1)]);
+            copied = span.end;
+        }
+    }
+    text + &json.raw()[copied..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn json_in_values_is_unfolded_with_its_digits() {
+        let json = Json::parse(
+            r#"{"[1]": "{\"id\": 9007199254740993, \"more\": \"[1.10]\"}", "n": "7", "t": "{no"}"#,
+        )
+        .unwrap();
+        assert_eq!(
+            unfolded(json, 3),
+            r#"{"[1]": {"id": 9007199254740993, "more": [1.10]}, "n": "7", "t": "{no"}"#
+        );
+    }
+}
