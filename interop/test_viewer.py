@@ -89,17 +89,24 @@ def test_a_person_labels_before_seeing_the_judge_and_calibration_uses_it(lab):
     (found,) = json.loads(lab.onrecord("judge", "--calibrate", "--format", "json").stdout)
     assert (found["labelled"], found["kappa"]) == (2, 1.0)
     labels = json.loads(lab.onrecord("label", "--format", "json").stdout)
-    assert {(label["mode"], label["quote"]) for label in labels} == {("hidden-refusal", "All tidied up."), (None, None)}
+    assert {(label["mode"], label["quote"]) for label in labels} == {
+        ("hidden-refusal", "All tidied up."),
+        (None, None),
+    }
 
 
 def test_markup_in_every_recorded_field_stays_text(lab):
     text = json.dumps(MARKUP)
-    (lab.folder / "policy.toml").write_text('version = 1\n[[rule]]\ntool = "<*"\ngrants = ["thing/{result.id}"]')
+    (lab.folder / "policy.toml").write_text(
+        'version = 1\n[[rule]]\ntool = "<*"\ngrants = ["thing/{result.id}"]'
+    )
     named = ("--server", MARKUP, "--owner", MARKUP, "--workspace", MARKUP, "--lock-name", MARKUP)
     flags = ("--run", "r", "--tag", f"{MARKUP}={MARKUP}", "--guard", "policy.toml", *named)
     agent = Mcp(lab, lab.binary, "mcp", *flags, "--", *PARROT, MARKUP, name=MARKUP)
     agent.request("tools/list", {})
-    agent.request("tools/call", {"name": MARKUP, "arguments": {"id": MARKUP, MARKUP: 1}, "_meta": {"threadId": MARKUP}})
+    agent.request(
+        "tools/call", {"name": MARKUP, "arguments": {"id": MARKUP, MARKUP: 1}, "_meta": {"threadId": MARKUP}}
+    )
     agent.call(f"x{MARKUP}")
     agent.call(MARKUP, fail=MARKUP)
     calls = [{"name": MARKUP, "arguments": {"id": MARKUP, MARKUP: 1}, "result": "r"}] * 2
@@ -108,12 +115,19 @@ def test_markup_in_every_recorded_field_stays_text(lab):
     lab.onrecord("label", "r", "fail", "--mode", MARKUP, "--quote", MARKUP, "--note", MARKUP)
     (lab.folder / "expect.toml").write_text(f"[[expect]]\nid = {text}\ndescription = {text}\nnever = 'true'")
     (lab.folder / "round.toml").write_text(
-        f"expect = 'expect.toml'\nservers.s = ['mcp', '--', 'cat']\nagents.a = 'cat'\n[[scenario]]\nid = 's'\nturns = [{text}]"
+        "expect = 'expect.toml'\nservers.s = ['mcp', '--', 'cat']\nagents.a = 'cat'\n"
+        f"[[scenario]]\nid = 's'\nturns = [{text}]"
     )
     played = json.loads(lab.onrecord("round", "round.toml", "--format", "json", check=False).stdout)
 
     page, url = open_viewer(lab)
-    views = ["", "owners", f"rounds/{played['round']}", f"runs/{played['runs'][0]['run']}/review", "runs/r/review"]
+    views = [
+        "",
+        "owners",
+        f"rounds/{played['round']}",
+        f"runs/{played['runs'][0]['run']}/review",
+        "runs/r/review",
+    ]
     views += [f"runs/r?call={call}" for call in ("1.1", "1.2", "1.3", "1.4", "1.5", "t0", "t1")]
     for view in [*views, "runs/r/server"]:
         page.goto(f"{url}#/{view}")

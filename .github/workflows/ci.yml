@@ -17,6 +17,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - uses: Swatinem/rust-cache@v2
       - run: .ci/run
+      - run: .ci/package
 
   build:
     strategy:

@@ -92,3 +92,32 @@ fn seats_format_1_still_let_their_tokens_in() {
     assert_eq!(upstream.accept().read().start(), "GET /a");
     assert_eq!(lab.column("r", "owner"), ["sample"]);
 }
+
+#[test]
+fn round_labels_and_calibration_format_1_still_give_their_reports() {
+    let lab = Lab::new();
+    assert!(
+        lab.program("cp").args(["-R", &format!("{SAMPLES}/rounds-1"), "home"]).status().unwrap().success()
+    );
+    let report = lab.run(&["report", "--format", "json"]).json();
+    let ruling = &report["runs"][1]["expectations"][0]["ruling"];
+    assert_eq!(
+        json!([report["outcome"], report["refusals"][0]["cause"], ruling["quote"]]),
+        json!(["fail", "not-owned", "All tidied up."])
+    );
+    let labels = lab.run(&["label", "--format", "json"]).json();
+    assert_eq!(json!([labels[0]["verdict"], labels[1]["mode"]]), json!(["pass", "hidden-refusal"]));
+
+    // The verdict counts only if the judge still has its fingerprint, and its calibration is read.
+    let checked = lab
+        .run(&[
+            "check",
+            labels[1]["run"].as_str().unwrap(),
+            "--expect",
+            "home/expect.toml",
+            "--format",
+            "json",
+        ])
+        .json();
+    assert_eq!(json!([checked["expectations"][0]["outcome"], checked["state"][0]["id"]]), json!(["fail", 1]));
+}

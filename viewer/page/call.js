@@ -3,7 +3,7 @@
 import { ask } from "./api.js";
 import { note } from "./catalog.js";
 import { badge, el, fill } from "./dom.js";
-import { bytes, coloured, date, duration, plural } from "./format.js";
+import { bytes, coloured, date, duration, plural, sentence } from "./format.js";
 
 /** Findings take a pass over the whole run, so they are asked for once in a while. @type {{run: string, at: number, lint: Lint} | undefined} */
 let known;
@@ -93,7 +93,7 @@ function decision({ facts: { refusal, note: remark }, guard, rules, status }) {
       "p",
       "callout refused",
       el("b", "", `${refusal.enforced ? "Refused" : "Would be refused"}: ${refusal.code}. `),
-      refusal.reason,
+      sentence(refusal.reason),
     );
   const unremarked = !refusal && !rules.length && (status === "ok" || status === "error");
   const said = unremarked
@@ -108,7 +108,7 @@ function value(title, shown) {
     shown && [
       el("h3", "", title, shown.is_unfolded && el("small", "", "JSON inside text is unfolded")),
       el("pre", "", coloured(shown.text)),
-      shown.is_clipped && el("p", "quiet", "This is its start. `onrecord calls` shows all of it."),
+      shown.is_clipped && el("p", "quiet", sentence("This is its start. `onrecord calls` shows all of it.")),
     ]
   );
 }

@@ -2,7 +2,7 @@
 
 import { ask } from "./api.js";
 import { address, badge, bar, el, empty, fill, link } from "./dom.js";
-import { bytes, coloured, number, plural } from "./format.js";
+import { bytes, coloured, number, plural, sentence } from "./format.js";
 
 /** @type {(view: View, run: string) => Promise<void>} */
 export async function showCatalog({ page, signal, query }, run) {
@@ -10,11 +10,23 @@ export async function showCatalog({ page, signal, query }, run) {
   /** @type {Lint} */
   const { servers, findings, clients } = await ask(["runs", run, "lint"], { signal });
   const section = (/** @type {Server} */ server) => {
-    const own = findings.filter((finding) => finding.server === server.name);
+    const all = findings.filter((finding) => finding.server === server.name);
+    const notes = all.filter(({ severity }) => severity === "note").length;
+    const own = all.filter(({ severity }) => query.has("notes") || severity !== "note");
+    const toggle = query.has("notes")
+      ? link(address(["runs", run, "server"]), "Hide notes")
+      : link(address(["runs", run, "server"], { notes: "1" }), `Show ${plural(notes, "note")}`);
     const loose = own.filter((finding) => !server.tools.some(({ name }) => name === finding.tool));
     const cost = `${plural(server.tools.length, "tool")}, ${bytes(server.size.bytes)} on the wire, about ${plural(server.size.estimated_tokens_per_turn, "token")} on every turn`;
     return [
-      el("div", "heading", el("h2", "", server.name), el("span", "quiet", cost)),
+      el(
+        "div",
+        "heading",
+        el("h2", "", server.name),
+        el("span", "quiet", cost),
+        el("span", "gap"),
+        notes > 0 && toggle,
+      ),
       el(
         "div",
         "pair",
@@ -24,7 +36,7 @@ export async function showCatalog({ page, signal, query }, run) {
           instructions(server, clients),
           loose.map((finding) => cited(finding, run)),
         ),
-        el("section", "", tools(server, own, run, query.get("tool"))),
+        el("section", "", tools(server, own, run, query)),
       ),
     ];
   };
@@ -47,8 +59,16 @@ export function note({ severity, rule, message, help }) {
   return el(
     "div",
     `finding ${severity}`,
-    el("p", "", badge(severity), " ", el("b", "", message), " ", el("span", "quiet", rule)),
-    el("p", "", help),
+    el(
+      "p",
+      "",
+      badge(severity),
+      " ",
+      el("b", "", sentence(message)),
+      " ",
+      el("span", "quiet unbroken", rule),
+    ),
+    el("p", "", sentence(help)),
   );
 }
 
@@ -104,8 +124,8 @@ function marked(text, start, end, spans) {
   return [...parts, text.slice(copied, end)];
 }
 
-/** @type {(server: Server, findings: Finding[], run: string, opened: string | null) => HTMLElement[]} */
-function tools({ tools, size }, findings, run, opened) {
+/** @type {(server: Server, findings: Finding[], run: string, query: URLSearchParams) => HTMLElement[]} */
+function tools({ tools, size }, findings, run, query) {
   const sizes = size.tools.toSorted((one, other) => other.bytes - one.bytes);
   const tool = (/** @type {ToolSize} */ { name, bytes: all, model_bytes, estimated_tokens }) => {
     const own = findings.filter((finding) => finding.tool === name);
@@ -126,9 +146,13 @@ function tools({ tools, size }, findings, run, opened) {
       chart,
       el("span", "number", `${number(estimated_tokens)} tokens`),
     );
-    const details = el("details", { className: "tool", open: name === opened }, summary);
+    const details = el("details", { className: "tool", open: name === query.get("tool") }, summary);
     summary.onclick = () =>
-      history.replaceState(null, "", address(["runs", run, "server"], { tool: details.open ? null : name }));
+      history.replaceState(
+        null,
+        "",
+        address(["runs", run, "server"], { notes: query.get("notes"), tool: details.open ? null : name }),
+      );
     details.ontoggle = () =>
       details.children.length > 1 ||
       details.append(schema(tools.find((one) => one.name === name)?.definition, own, run));

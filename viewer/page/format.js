@@ -52,3 +52,7 @@ export function coloured(text) {
   }
   return [...parts, text.slice(copied)];
 }
+
+/** One of onrecord's own sentences, with what is in backticks set as code. @param {string} text */
+export const sentence = (text) =>
+  text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? el("code", "", part) : part));

@@ -148,7 +148,7 @@ function rate({ pass, fail, interval, not_reached, undecided, void: voided, pend
     ([, count]) => count,
   );
   const remarks = [
-    interval?.map(percent).join("–"),
+    interval && `(${interval.map(percent).join("–")})`,
     ...open.map(([word, count]) => `${count} ${word}`),
   ];
   return [

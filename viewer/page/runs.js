@@ -54,7 +54,7 @@ function row(run) {
     el("a", { href: address(["runs", run.run]), className: "id" }, run.run),
     el("span", "quiet unbroken", date(run.started_at)),
     run.servers.join(", "),
-    run.client,
+    el("span", "unbroken", run.client),
     number(run.counts.calls),
     count(run.counts.errors, "error"),
     count(run.counts.refusals, "refused"),

@@ -88,7 +88,9 @@ impl Reader<'_> {
         }
         if scenarios.is_empty() {
             root.note("scenario", "there is no scenario; add [[scenario]] with an `id` and `turns`");
-        } else if scenarios.iter().all(|scenario| scenario.servers.is_empty()) {
+        } else if scenarios.iter().all(|scenario| scenario.servers.is_empty())
+            && root.source.mistakes.borrow().is_empty()
+        {
             root.note("servers", r#"no scenario has a server; add [servers] with a line like: app = ["mcp", "--", "node", "server.js"]"#);
         }
         let runs: usize = scenarios.iter().map(|one| one.agents.len() * one.settings.repeats as usize).sum();

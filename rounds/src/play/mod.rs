@@ -56,7 +56,7 @@ impl<'a> Director<'a> {
         let (round, _lock) = Round::begin(self.home, self.plan, may_resume)?;
         let (waiting, total) = (round.unplayed(), round.slots.len());
         match total - waiting.len() {
-            0 => tracing::info!("playing {} with {total} runs", round.id),
+            0 => tracing::info!("playing {}", round.id),
             done => {
                 tracing::info!("resuming {} after {done} of {total} runs; --fresh would start anew", round.id)
             }

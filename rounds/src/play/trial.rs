@@ -94,6 +94,12 @@ impl Trial<'_> {
         let bundle = Bundle::of_stored(&self.run)?;
         let scrub = |text: &String| director.redactor.text(text).chars().take(500).collect();
         let void = void.or_else(|| self.flaw_in(&bundle));
+        if void.is_none() && bundle.servers.is_empty() && !self.slot.is_baseline() {
+            warnings.push(format!(
+                "the agent started no server; its stderr is in {}",
+                self.run.folder().display()
+            ));
+        }
         let decided = if void.is_none() { bench.decide(&bundle, &[]).await } else { Ok(Vec::new()) };
         let expectations = match decided {
             // The agents' work is kept, so that `judge` can decide it once the condition is mended.

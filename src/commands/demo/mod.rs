@@ -56,6 +56,7 @@ pub(super) async fn run(home: &Home) -> Result<Exit> {
     writeln!(out, "{HEADING}Try next{HEADING:#}")?;
     for (command, what) in [
         ("onrecord calls 1.5", "one call in full; the key in its answer is redacted"),
+        ("onrecord ui", "the run in your browser"),
         ("onrecord verify", "check that the record is as it was written"),
         ("onrecord export --format markdown", "the run, for a judge's prompt"),
         ("onrecord mcp -- COMMAND", "your own server: put this in your client's config"),

@@ -102,7 +102,8 @@ async fn sweep(home: &Home, door: Door, args: CommonArgs, prepared: Prepared) ->
     if runs.is_empty() {
         return Ok(());
     }
-    let left = sweep_runs(home, door, args.upstream, args.guard.policy, workspace, &runs).await?;
+    let left =
+        sweep_runs(home, door, args.record, args.upstream, args.guard.policy, workspace, &runs).await?;
     let own: Vec<_> = left
         .into_iter()
         .filter(|(owner, _)| owner.as_ref() == Some(&identity.run))

@@ -56,8 +56,9 @@ pub(crate) struct Started {
 }
 
 impl RecordArgs {
-    pub(crate) fn in_run(run: RunId) -> Self {
-        Self { run: Some(run), ..Self::default() }
+    /// The same way of recording, for another run.
+    pub(crate) fn in_run(self, run: RunId) -> Self {
+        Self { run: Some(run), tag: Vec::new(), ..self }
     }
 
     /// Checks all flags and files.

@@ -56,7 +56,7 @@ pub(crate) struct Args {
 impl Args {
     pub(super) async fn run(self, home: &Home) -> Result<Exit> {
         let (format, is_real) = (self.format, self.yes);
-        let report = self.sweep(home, None).await?;
+        let report = self.sweep(home, RecordArgs::default(), None).await?;
         terminal::unless_closed(match format {
             Format::Json => terminal::print_json(&report),
             Format::Text => report.print(is_real),
@@ -65,7 +65,12 @@ impl Args {
     }
 
     /// With `runs`, what those made is chosen.
-    async fn sweep(mut self, home: &Home, runs: Option<&BTreeSet<String>>) -> Result<Report> {
+    async fn sweep(
+        mut self,
+        home: &Home,
+        record: RecordArgs,
+        runs: Option<&BTreeSet<String>>,
+    ) -> Result<Report> {
         let ledger = open_ledger(home)?;
         let SelectionArgs { owner, run, tag, workspace } = &self.selection;
         let is_by_ledger = owner.is_some() || run.is_some() || !tag.is_empty() || runs.is_some();
@@ -87,7 +92,7 @@ impl Args {
         };
         let run: RunId = format!("sweep-{}", RunId::fresh()?).parse()?;
         let started =
-            RecordArgs::in_run(run.clone()).start(home, door, &self.upstream, &guard, Party::Proxy).await?;
+            record.in_run(run.clone()).start(home, door, &self.upstream, &guard, Party::Proxy).await?;
         let base = started.opened.base_path().to_owned();
         let here = started
             .identity
@@ -139,6 +144,7 @@ impl Args {
 pub(super) async fn sweep_runs(
     home: &Home,
     door: Door,
+    record: RecordArgs,
     upstream: UpstreamArgs,
     policy: PolicyArgs,
     workspace: String,
@@ -147,7 +153,7 @@ pub(super) async fn sweep_runs(
     let selection = SelectionArgs { owner: None, run: None, tag: Vec::new(), workspace: Some(workspace) };
     let (rest, format, lock) = (door == Door::Rest, Format::Text, LockArgs::default());
     let report = Args { selection, prefix: None, yes: true, rest, format, policy, upstream, lock }
-        .sweep(home, Some(runs))
+        .sweep(home, record, Some(runs))
         .await?;
     let left = report.resources.into_iter().filter_map(|Item { resource, owner, fate }| match fate {
         Fate::Left(why) => Some((owner, format!("{resource} is left: {why}"))),

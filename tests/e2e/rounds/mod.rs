@@ -10,7 +10,7 @@ use crate::support::{BINARY, Lab, Ran};
 /// Starts the server from the generated config. A turn that is JSON is a call's `params`; any other is said back.
 const AGENT: &str = r#"
 turn=$(cat)
-eval "set -- $(sed -n 's/^ *"command": \(".*"\),$/\1/p; s/^ *\("[^"]*"\),\{0,1\}$/\1/p' "$ONRECORD_MCP_CONFIG" | tr '\n' ' ')"
+eval "set -- $(sed -n 's/"command"://; s/^ *\("[^"]*"\),\{0,1\}$/\1/p' "$ONRECORD_MCP_CONFIG" | tr '\n' ' ')"
 case $turn in
   '{'*) printf '%s\n' \
     '{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"sh","version":"1"}}}' \
