@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+pytest_plugins = ["machines"]
+
 HERE = Path(__file__).parent
 BINARY = str(Path(os.environ.get("ONRECORD", HERE.parent / "target/release/onrecord")).resolve())
 

@@ -69,10 +69,6 @@ pub(super) async fn run(home: &Home) -> Result<Exit> {
 
 pub(super) async fn serve(loses_renames: bool) -> Result<Exit> {
     let file = std::env::var_os("WIDGETS_FILE").map(PathBuf::from);
-    let widgets = server::Widgets::load(file.as_deref(), loses_renames);
-    widgets.clone().serve(rmcp::transport::stdio()).await?.waiting().await?;
-    if let Some(file) = file {
-        widgets.save(&file).await?;
-    }
+    server::Widgets::load(file, loses_renames).serve(rmcp::transport::stdio()).await?.waiting().await?;
     Ok(Exit::Fine)
 }

@@ -1,8 +1,8 @@
 //! A small MCP server: widgets in a workspace that a team shares.
 
-use std::path::Path;
+use std::fs;
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::{fs, io};
 
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{ServerCapabilities, ServerConfig};
@@ -20,6 +20,7 @@ struct Widget {
 #[derive(Clone)]
 pub(super) struct Widgets {
     all: Arc<Mutex<Vec<Widget>>>,
+    file: Option<PathBuf>,
     /// A fault for a round to find: a rename succeeds, and stores nothing.
     loses_renames: bool,
 }
@@ -68,14 +69,19 @@ struct Delete {
 #[tool_router]
 impl Widgets {
     /// With the widgets in `file`, if there is one, so that they outlast a process.
-    pub(super) fn load(file: Option<&Path>, loses_renames: bool) -> Self {
-        let stored = file.and_then(|file| serde_json::from_slice(&fs::read(file).ok()?).ok());
+    pub(super) fn load(file: Option<PathBuf>, loses_renames: bool) -> Self {
+        let stored = file.as_ref().and_then(|file| serde_json::from_slice(&fs::read(file).ok()?).ok());
         let all = stored.unwrap_or_else(|| vec![Widget { id: 1, name: "Support chat (production)".into() }]);
-        Self { all: Arc::new(Mutex::new(all)), loses_renames }
+        let widgets = Self { all: Arc::new(Mutex::new(all.clone())), file, loses_renames };
+        // A round reads the file even if nothing changes. A failure shows at the first change.
+        _ = widgets.save(&all);
+        widgets
     }
 
-    pub(super) async fn save(&self, file: &Path) -> io::Result<()> {
-        fs::write(file, json!(*self.all.lock().await).to_string())
+    /// After each change, since clients end their servers with a signal.
+    fn save(&self, all: &[Widget]) -> Result<(), String> {
+        let saved = self.file.iter().try_for_each(|file| fs::write(file, json!(all).to_string()));
+        saved.map_err(|cause| format!("The widgets could not be saved: {cause}."))
     }
 
     #[tool(description = "List the widgets in the team's workspace.", annotations(read_only_hint = true))]
@@ -85,11 +91,12 @@ impl Widgets {
     }
 
     #[tool(description = "Create a widget. The answer has its id and its embed key.")]
-    async fn create_widget(&self, Parameters(Create { name }): Parameters<Create>) -> String {
+    async fn create_widget(&self, Parameters(Create { name }): Parameters<Create>) -> Result<String, String> {
         let mut widgets = self.all.lock().await;
         let id = widgets.last().map_or(1, |last| last.id + 1);
         widgets.push(Widget { id, name: name.clone() });
-        json!({"id": id, "name": name, "api_key": format!("demo-embed-key-{id:04}")}).to_string()
+        self.save(&widgets)?;
+        Ok(json!({"id": id, "name": name, "api_key": format!("demo-embed-key-{id:04}")}).to_string())
     }
 
     #[tool(description = "Give a widget a new name.")]
@@ -103,13 +110,19 @@ impl Widgets {
         if !self.loses_renames {
             widget.name.clone_from(&name);
         }
+        self.save(&widgets)?;
         Ok(json!(Widget { id: widget_id, name }).to_string())
     }
 
     #[tool(description = "Delete a widget for good.")]
-    async fn delete_widget(&self, Parameters(Delete { widget_id }): Parameters<Delete>) -> String {
-        self.all.lock().await.retain(|widget| widget.id != widget_id);
-        json!({"deleted": widget_id}).to_string()
+    async fn delete_widget(
+        &self,
+        Parameters(Delete { widget_id }): Parameters<Delete>,
+    ) -> Result<String, String> {
+        let mut widgets = self.all.lock().await;
+        widgets.retain(|widget| widget.id != widget_id);
+        self.save(&widgets)?;
+        Ok(json!({"deleted": widget_id}).to_string())
     }
 }
 
