@@ -2,8 +2,11 @@
 //!
 //! Everything here reads a borrowed copy of the bytes. Nothing is ever encoded again on its way through.
 //!
+//! The one exception to "no I/O" is [`fault`], which is for tests and does nothing in a release build.
+//!
 //! This crate is a part of the `onrecord` binary, and has no stable interface of its own.
 
+pub mod fault;
 mod frame;
 mod glob;
 pub mod json;

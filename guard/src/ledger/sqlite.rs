@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use onrecord_wire::fault;
 use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode, Params, Row, TransactionBehavior, params};
 
@@ -94,7 +95,11 @@ impl Store for Sqlite {
         let mut connection = self.0.lock();
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         work(&mut Transaction { connection: &transaction, workspace })?;
-        Ok(transaction.commit()?)
+        let step = |name| fault::check(name).map_err(|error| Error::Store(error.to_string()));
+        step("ledger-write")?;
+        transaction.commit()?;
+        // A commit whose sync fails may still be in the file.
+        step("ledger-sync")
     }
 
     fn holdings(&self, selection: &Selection) -> Result<Vec<Holding>, Error> {

@@ -5,6 +5,8 @@ use std::io::{self, Seek, SeekFrom, Write};
 use std::mem;
 use std::sync::{Arc, OnceLock};
 
+use onrecord_wire::fault;
+
 use super::chain::Head;
 
 /// A buffer that one large message has grown is not kept.
@@ -84,6 +86,10 @@ impl Tail {
         if self.is_torn {
             self.disk.cut_to(self.length)?;
             self.is_torn = false;
+        }
+        if let Err(error) = fault::check("journal-write") {
+            *written = self.disk.write(&self.queued[..self.queued.len() / 2])?;
+            return Err(error);
         }
         while *written < self.queued.len() {
             match self.disk.write(&self.queued[*written..]) {
