@@ -71,7 +71,7 @@ impl RestCall {
         };
         self.record_with(entry, body).await.map_err(|cause| {
             let course = Course::new(Route::default(), Some(self.exchange));
-            self.pipeline.record_bare_requests(&course, &links, body.map_or(0, |body| body.size));
+            self.pipeline.record_bare_requests(&course, &links, body.map_or(0, |body| body.size), &cause);
             unrecorded(&cause)
         })
     }

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use memchr::memmem::Finder;
+use onrecord_wire::fault;
 use parking_lot::Mutex;
 use serde::Serialize;
 
@@ -52,12 +53,30 @@ pub struct Ticket(Option<(Arc<Batch>, u64)>);
 
 /// Why an entry is not in the journal.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Unwritten(String);
+#[error("{cause}")]
+pub struct Unwritten {
+    cause: String,
+    is_only_unsynced: bool,
+}
+
+impl Unwritten {
+    /// Whether readers find the entry all the same, since it was written and only its sync failed.
+    pub fn is_only_unsynced(&self) -> bool {
+        self.is_only_unsynced
+    }
+
+    fn new(cause: impl ToString) -> Self {
+        Self { cause: cause.to_string(), is_only_unsynced: false }
+    }
+
+    fn unsynced(cause: impl ToString) -> Self {
+        Self { is_only_unsynced: true, ..Self::new(cause) }
+    }
+}
 
 impl From<&io::Error> for Unwritten {
     fn from(error: &io::Error) -> Self {
-        Self(error.to_string())
+        Self::new(error)
     }
 }
 
@@ -124,7 +143,7 @@ impl Journal {
 
     /// Hands the entry to the operating system, along with all others that are queued. It then survives a kill.
     pub fn commit(&self, ticket: &Ticket) -> Result<(), Unwritten> {
-        let Some((batch, end)) = &ticket.0 else { return Err(Unwritten("the proxy is stopping".into())) };
+        let Some((batch, end)) = &ticket.0 else { return Err(Unwritten::new("the proxy is stopping")) };
         let mut state = self.state.lock();
         if batch.get().is_none() {
             state.tail.write();
@@ -152,13 +171,13 @@ impl Journal {
         let (Some(syncer), Some((_, end))) = (&self.syncer, &ticket.0) else { return Ok(()) };
         let mut syncer = syncer.lock();
         if *end <= syncer.doubtful {
-            return Err(Unwritten("the disk failed to sync".into()));
+            return Err(Unwritten::unsynced("the disk failed to sync"));
         }
         if *end > syncer.synced {
             let length = self.state.lock().tail.length();
-            if let Err(error) = syncer.file.sync_data() {
+            if let Err(error) = fault::check("journal-sync").and_then(|()| syncer.file.sync_data()) {
                 syncer.doubtful = length;
-                return Err((&error).into());
+                return Err(Unwritten::unsynced(error));
             }
             syncer.synced = length;
         }
@@ -199,9 +218,10 @@ impl Journal {
     }
 
     fn open_line(&self, line: &mut Vec<u8>, kind: Kind) {
+        let now = Timestamp::now();
         Renderer { line, journal: self.number, redactor: None }.open(
             kind,
-            Timestamp::now(),
+            if fault::strikes("clock") { now - SignedDuration::from_hours(1) } else { now },
             self.started.elapsed(),
         );
     }

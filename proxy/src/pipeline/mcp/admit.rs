@@ -59,7 +59,7 @@ impl Pipeline {
         }
         let outcome = match (recorded, intrusion, guard) {
             (Err(cause), ..) => {
-                self.record_bare_requests(course, &links, seen.body.size);
+                self.record_bare_requests(course, &links, seen.body.size, &cause);
                 Err(unrecorded(&cause))
             }
             _ if seen.body.is_truncated => Err(self.too_large()),

@@ -1,7 +1,7 @@
 //! Requests that end without the upstream's answer.
 
 use http::HeaderMap;
-use onrecord_recorder::journal::{Body, Entry, Http, Kind};
+use onrecord_recorder::journal::{Body, Entry, Http, Kind, Unwritten};
 use onrecord_wire::reply::Stop;
 use onrecord_wire::{Json, Link, Role, Route, Status, Waiting};
 
@@ -171,7 +171,16 @@ impl Pipeline {
     }
 
     /// A disk with no room for a request may have room for its name.
-    pub(in crate::pipeline) fn record_bare_requests(&self, course: &Course, links: &[Link<'_>], size: u64) {
+    pub(in crate::pipeline) fn record_bare_requests(
+        &self,
+        course: &Course,
+        links: &[Link<'_>],
+        size: u64,
+        cause: &Unwritten,
+    ) {
+        if cause.is_only_unsynced() {
+            return;
+        }
         let body = Some(Body { size, is_truncated: true, ..Body::whole(&[], None) });
         self.record_now(&Entry {
             from: self.origin,
