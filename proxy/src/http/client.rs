@@ -28,8 +28,35 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_IDLE_TIME: Duration = Duration::from_secs(4);
 
 type Connection = SendRequest<Outgoing>;
-/// The last one used is at the back.
-type Idle = Arc<Mutex<VecDeque<(Connection, Instant)>>>;
+type Idle = Arc<Mutex<Pool>>;
+
+#[derive(Default)]
+struct Pool {
+    /// The last one used is at the back.
+    connections: VecDeque<(Connection, Instant)>,
+    is_being_reaped: bool,
+}
+
+impl Pool {
+    fn close_stale(&mut self) {
+        while self.connections.front().is_some_and(|(_, since)| since.elapsed() > MAX_IDLE_TIME) {
+            self.connections.pop_front();
+        }
+    }
+}
+
+/// Closes what a burst has left behind, though no further request comes.
+async fn reap(idle: Idle) {
+    loop {
+        tokio::time::sleep(MAX_IDLE_TIME / 4).await;
+        let mut pool = idle.lock();
+        pool.close_stale();
+        if pool.connections.is_empty() {
+            pool.is_being_reaped = false;
+            return;
+        }
+    }
+}
 
 pub(super) struct Client {
     host: String,
@@ -68,12 +95,12 @@ impl Client {
     }
 
     fn take_idle(&self) -> Option<Connection> {
-        let (mut idle, now) = (self.idle.lock(), Instant::now());
-        while idle.front().is_some_and(|(_, since)| now - *since > MAX_IDLE_TIME) {
-            idle.pop_front();
-        }
+        let mut pool = self.idle.lock();
+        pool.close_stale();
         // One that is not ready is still sending a request that was answered early.
-        std::iter::from_fn(|| idle.pop_back()).map(|(connection, _)| connection).find(SendRequest::is_ready)
+        std::iter::from_fn(|| pool.connections.pop_back())
+            .map(|(connection, _)| connection)
+            .find(SendRequest::is_ready)
     }
 
     async fn connect(&self) -> Result<Connection, Stop> {
@@ -128,7 +155,11 @@ impl Leased {
 
     fn release(&mut self) {
         if let Some((connection, idle)) = self.lease.take() {
-            idle.lock().push_back((connection, Instant::now()));
+            let mut pool = idle.lock();
+            pool.connections.push_back((connection, Instant::now()));
+            if !std::mem::replace(&mut pool.is_being_reaped, true) {
+                tokio::spawn(reap(Arc::clone(&idle)));
+            }
         }
     }
 }

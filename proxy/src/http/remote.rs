@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use http::header::HOST;
+use http::header::{CONTENT_LENGTH, HOST, TRANSFER_ENCODING};
 use http::{HeaderMap, HeaderValue, Request, Response, StatusCode, Uri, Version, request};
+use hyper::body::Body;
 use onrecord_wire::reply::Stop;
 use parking_lot::Mutex;
 
@@ -87,6 +88,10 @@ impl Remote {
         body: Outgoing,
     ) -> Result<Response<Leased>, Stop> {
         self.address(&mut head, target);
+        // Hyper takes a GET of no known length for one with no body.
+        if body.size_hint().exact().is_none() && !head.headers.contains_key(CONTENT_LENGTH) {
+            head.headers.insert(TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
+        }
         if let Some(login) = &self.login {
             // Boxed, so that a request without a login does not carry room for a refresh.
             return Box::pin(login.send(head, body, |request| self.client.send(request))).await;
