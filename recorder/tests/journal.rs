@@ -45,7 +45,7 @@ impl Recording {
     fn say(&mut self, from: Party, bytes: impl AsRef<[u8]>) {
         let text = text_of(bytes.as_ref());
         let payload = Payload::parse(&text);
-        let route = Route { session: Some("".into()), exchange: 0 };
+        let route = Route { session: Some("".into()), ..Route::default() };
         let links = match from {
             Party::Agent => self.pairing.agent_sent(&route, &payload),
             _ => self.pairing.upstream_sent(&route, &payload),

@@ -89,3 +89,49 @@ fn seats_that_cannot_be_read_let_nobody_in() {
     assert_eq!(proxy.request(&format!("GET /s/{token}/a"), "").read().status(), 503);
     assert!(lab.run(&["seat", "list"]).stderr.contains("upgrade onrecord"));
 }
+
+#[test]
+fn without_sessions_a_seat_cannot_cancel_or_continue_anothers_call() {
+    let lab = Lab::new();
+    let [ours, theirs] = ["a", "b"].map(|name| format!("POST /s/{}/mcp", add(&lab, name)));
+    let pair = lab.listen("mcp", "/mcp", &["--seats"]);
+    let (mut agent, mut server) = (pair.0.request(&ours, tool_call(1, "t", json!({}))), pair.1.accept());
+    server.read();
+    pass(
+        &pair,
+        &theirs,
+        r#"{"method":"notifications/cancelled","params":{"requestId":1}}"#,
+        ("202 Accepted", ""),
+    );
+    server.respond("200 OK", r#"{"id":1,"result":{"resultType":"input_required"}}"#);
+    agent.read();
+    let retry = r#"{"id":2,"method":"tools/call","params":{"name":"t","inputResponses":{}}}"#;
+    for seat in [theirs, ours] {
+        pass(&pair, &seat, retry, ("200 OK", r#"{"id":2,"result":{}}"#));
+    }
+    assert_eq!(lab.column("r", "owner"), ["a", "b"]);
+    assert_eq!(lab.column("r", "cancelled"), [false, false]);
+}
+
+#[test]
+fn a_seat_cannot_reach_anothers_session_of_2024_by_another_address() {
+    let lab = Lab::new();
+    let [ours, theirs] = ["a", "b"].map(|name| format!("/s/{}/mcp", add(&lab, name)));
+    let (proxy, upstream) = lab.listen("mcp", "/sse", &["--seats"]);
+    let _streams = [(&ours, "a"), (&theirs, "b")].map(|(seat, session)| {
+        let (mut agent, mut server) = (proxy.request(&format!("GET {seat}"), ""), upstream.accept());
+        server.read();
+        server.start_events();
+        server.send_chunk(format!("event: endpoint\ndata: ?session={session}\n\n"));
+        agent.read_head();
+        agent.read_event();
+        (agent, server)
+    });
+    for way in
+        ["/via/sse?session=a", "?session=a", "?x=1&session=%61", "/via/sse?session=b\nMcp-Session-Id: s"]
+    {
+        let response = proxy.request(&format!("POST {theirs}{way}"), tool_call(1, "t", json!({}))).read();
+        assert_eq!(response.status(), 404, "{way}");
+    }
+    assert!(upstream.is_untouched());
+}

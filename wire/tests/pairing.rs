@@ -19,7 +19,7 @@ fn check(session: Option<&str>, script: &str) {
         let (arrow, text) = said.split_at(2);
         let is_agent = arrow.starts_with('>');
         let exchange = arrow[1..].parse().unwrap_or(if is_agent { number } else { 0 });
-        let route = Route { session: session.map(Into::into), exchange };
+        let route = Route { session: session.map(Into::into), exchange, seat: None };
         let payload = Payload::parse(text);
         let links = if is_agent {
             pairing.agent_sent(&route, &payload)

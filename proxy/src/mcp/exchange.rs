@@ -36,13 +36,14 @@ impl Exchange {
             Some(endpoint) => Some(Arc::clone(&endpoint.session)),
             None => headers::text(headers, &SESSION_ID).map(Arc::from),
         };
-        let mut route = Route { session, exchange: number };
+        let seat = seated.map(|seated| Arc::clone(&seated.owner));
+        let mut route = Route { session, exchange: number, seat: seat.clone() };
         let last_event_id = headers::text(headers, &LAST_EVENT_ID);
         route.exchange =
             last_event_id.and_then(|id| pipeline.exchange_to_resume(&route, id)).unwrap_or(number);
         let last_event_id = last_event_id.map(str::to_owned);
         let mut course = Course::new(route, Some(number));
-        course.owner = seated.map(|seated| Arc::clone(&seated.owner));
+        course.owner = seat;
         let mount = seated.and_then(|seated| seated.mount.clone());
         Self { pipeline, course, last_event_id, endpoint, mount, has_ended: false }
     }

@@ -9,6 +9,7 @@ use http::header::LOCATION;
 use http::{HeaderMap, Uri};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
+use url::form_urlencoded::parse as pairs;
 use url::{Position, Url};
 
 use crate::http::{Base, headers};
@@ -52,7 +53,7 @@ impl Paths {
             } else {
                 self.base.target(own_path, asked.query())
             };
-            return Some(Destination { target: target?, endpoint: None });
+            return target.map(|target| self.destination(target));
         }
         let (alias, path) = (asked.path_and_query()?.as_str(), asked.path().strip_prefix(VIA)?);
         if let Some((session, replies)) = self.endpoints.lock().get_key_value(alias) {
@@ -60,10 +61,27 @@ impl Paths {
             return Some(Destination { target: alias.strip_prefix(VIA)?.parse().ok()?, endpoint });
         }
         let is_handed_out = self.redirects.lock().iter().any(|known| known == path);
-        Some(Destination {
-            target: self.base.target(path, asked.query()).filter(|_| is_handed_out)?,
-            endpoint: None,
-        })
+        self.base.target(path, asked.query()).filter(|_| is_handed_out).map(|target| self.destination(target))
+    }
+
+    /// A server of 2024 may take POSTs at its stream's own path. A query that names a session is then in that session.
+    fn destination(&self, target: Uri) -> Destination {
+        let Some(asked) = target.query() else { return Destination { target, endpoint: None } };
+        let is_named = |session: &str| {
+            session.strip_prefix(VIA).and_then(|address| address.split_once('?')).is_some_and(
+                |(path, query)| {
+                    path == target.path()
+                        && Some(query) != self.base.url().query()
+                        && pairs(query.as_bytes())
+                            .all(|pair| pairs(asked.as_bytes()).any(|given| given == pair))
+                },
+            )
+        };
+        let endpoints = self.endpoints.lock();
+        let named = endpoints.iter().find(|(session, _)| is_named(session));
+        let endpoint = named
+            .map(|(session, replies)| Endpoint { session: Arc::clone(session), replies: replies.clone() });
+        Destination { target, endpoint }
     }
 
     /// Makes a redirect within the upstream lead back through the proxy.

@@ -42,7 +42,7 @@ impl Relay {
     pub(super) fn new(pipeline: Arc<Pipeline>, output: Output, upstream: ChildStdin) -> Self {
         Self {
             pipeline,
-            session: Course::new(Route { session: Some("".into()), exchange: 0 }, None),
+            session: Course::new(Route { session: Some("".into()), ..Route::default() }, None),
             agent: Agent::new(output),
             upstream: Mutex::new(Some(upstream)),
             input_ended: Notify::new(),

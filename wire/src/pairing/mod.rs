@@ -121,7 +121,7 @@ impl Pairing {
     ) -> Link<'a> {
         let (link, leg) = if let Some(known) = self.tasks.request(route, method, message) {
             known
-        } else if let Some(call) = self.retries.resume(message) {
+        } else if let Some(call) = self.retries.resume(route, message) {
             (Link::new(call, Role::Retry), Leg::Retry)
         } else {
             let link = Link::new(self.new_call(), Role::Request);

@@ -1,10 +1,11 @@
 //! Calls that were answered with `input_required`, and come back under a new id.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Waiting, remember};
+use super::{Route, Waiting, remember};
 use crate::json::Json;
 use crate::message::{Message, TOOLS_CALL, same_id};
 
@@ -48,6 +49,7 @@ pub(super) struct Retries(VecDeque<Expected>);
 #[derive(Debug)]
 struct Expected {
     call: u64,
+    seat: Option<Arc<str>>,
     original: Original,
     state: Option<Box<str>>,
 }
@@ -56,12 +58,12 @@ impl Retries {
     pub(super) fn expect(&mut self, waiting: Waiting, state: Option<Json<'_>>) {
         if let Some(original) = waiting.original {
             let state = state.filter(|state| !state.is_null()).map(|state| state.raw().into());
-            remember(&mut self.0, Expected { call: waiting.call, original, state });
+            remember(&mut self.0, Expected { call: waiting.call, seat: waiting.seat, original, state });
         }
     }
 
     /// The call that this request continues.
-    pub(super) fn resume(&mut self, request: &Message<'_>) -> Option<u64> {
+    pub(super) fn resume(&mut self, route: &Route, request: &Message<'_>) -> Option<u64> {
         if request.request_state.is_none() && !request.has_input_responses {
             return None;
         }
@@ -72,7 +74,7 @@ impl Retries {
                 (Some(ours), Some(theirs)) => same_id(ours, theirs),
                 (ours, theirs) => ours.is_none() && theirs.is_none(),
             };
-            same_state && expected.original.is_repeated_by(&retry)
+            same_state && expected.seat == route.seat && expected.original.is_repeated_by(&retry)
         })?;
         self.0.remove(at).map(|expected| expected.call)
     }

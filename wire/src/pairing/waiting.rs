@@ -19,13 +19,15 @@ pub struct Route {
     pub session: Option<Arc<str>>,
     /// The HTTP exchange, or the agent's line. 0 where the upstream's message is part of neither.
     pub exchange: u64,
+    /// Whose message it is, where agents have seats. No message is about another seat's call.
+    pub seat: Option<Arc<str>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Scope {
     Session(Arc<str>),
     Exchange(u64),
-    Sessionless,
+    Sessionless(Option<Arc<str>>),
 }
 
 impl Route {
@@ -35,7 +37,7 @@ impl Route {
 
     /// The scope of what outlives an exchange.
     pub(super) fn lasting_scope(&self) -> Scope {
-        self.session.clone().map_or(Scope::Sessionless, Scope::Session)
+        self.session.clone().map_or_else(|| Scope::Sessionless(self.seat.clone()), Scope::Session)
     }
 }
 
@@ -58,6 +60,7 @@ pub struct Waiting {
     pub is_tool_call: bool,
     pub(super) leg: Leg,
     pub(super) exchange: u64,
+    pub(super) seat: Option<Arc<str>>,
     pub(super) asks_for_task: bool,
     pub(super) original: Option<Original>,
     is_subscription: bool,
@@ -73,6 +76,7 @@ impl Waiting {
             is_tool_call: request.is_tool_call(),
             leg,
             exchange: route.exchange,
+            seat: route.seat.clone(),
             asks_for_task: request.asks_for_task,
             original: Original::of(request),
             is_subscription: request.method.as_deref() == Some("subscriptions/listen"),
@@ -165,7 +169,7 @@ impl WaitingList {
     pub(super) fn cancel(&mut self, route: &Route, id: Json<'_>) -> Option<u64> {
         let route = match route.session {
             Some(_) => route.clone(),
-            None => Route { session: None, exchange: self.only_exchange_with(id)? },
+            None => Route { exchange: self.only_exchange_with(route, id)?, ..route.clone() },
         };
         let waiting = self.answer(&route, id)?;
         let call = (waiting.leg != Leg::TaskPoll).then_some(waiting.call);
@@ -231,9 +235,11 @@ impl WaitingList {
     }
 
     /// Without a session an id names a request only if no other client is using it.
-    fn only_exchange_with(&self, id: Json<'_>) -> Option<u64> {
+    fn only_exchange_with(&self, route: &Route, id: Json<'_>) -> Option<u64> {
         let sessionless = self.live.iter().filter(|(scope, _)| matches!(scope, Scope::Exchange(_)));
-        let mut matches = sessionless.flat_map(|(_, queue)| queue).filter(|waiting| same_id(&waiting.id, id));
+        let mut matches = sessionless
+            .flat_map(|(_, queue)| queue)
+            .filter(|waiting| waiting.seat == route.seat && same_id(&waiting.id, id));
         matches.next().filter(|_| matches.next().is_none()).map(|waiting| waiting.exchange)
     }
 }

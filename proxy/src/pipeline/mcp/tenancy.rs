@@ -39,14 +39,15 @@ impl Pipeline {
     ) -> Result<(), Stop> {
         let Some(seat) = self.seat_of(course).cloned() else { return Ok(()) };
         let Tenancy { sessions, tasks } = &self.in_flight.tenancy;
-        let has = |name: &str| match seen.http {
-            Some(Http::Request { headers, .. }) => headers.get_all(name).iter().count(),
-            _ => 0,
+        let values = |name: &str| match seen.http {
+            Some(Http::Request { headers, .. }) => headers.get_all(name).iter().collect(),
+            _ => Vec::new(),
         };
-        let is_own_session = match &course.route.session {
-            Some(session) => has(SESSION_ID.as_str()) <= 1 && sessions.lock().belongs_to(session, &seat),
-            None => has(SESSION_ID.as_str()) + has("last-event-id") == 0,
-        };
+        let is_own = |session: &str| sessions.lock().belongs_to(session, &seat);
+        let named = values(SESSION_ID.as_str());
+        let is_own_session = named.len() <= 1
+            && named.iter().all(|id| id.to_str().is_ok_and(is_own))
+            && course.route.session.as_deref().map_or_else(|| values("last-event-id").is_empty(), is_own);
         let is_about_own_tasks = |envelope: Json<'_>| {
             let named = tasks_named_in(envelope);
             let is_about_tasks = members(envelope, "method")
@@ -56,7 +57,7 @@ impl Pipeline {
                 && named.iter().all(|task| tasks.lock().belongs_to(task, &seat))
         };
         let stop = if !is_own_session {
-            course.route = Route { session: None, exchange: course.exchange.unwrap_or(0) };
+            course.route = Route { session: None, exchange: course.exchange.unwrap_or(0), seat: Some(seat) };
             Stop::no_such_session()
         } else if !payload.envelopes().all(|(envelope, _)| is_about_own_tasks(envelope)) {
             let cause = "a seat can ask only about its own tasks, each by its id".into();
