@@ -74,8 +74,8 @@ impl<'a> Event<'a> {
             let value = value.strip_prefix(' ').unwrap_or(value);
             match (field, &mut event.data) {
                 ("event", _) => event.name = Some(value),
-                ("id", _) => event.id = Some(value),
-                ("retry", _) => event.retry = value.parse().ok(),
+                ("id", _) if !value.contains('\0') => event.id = Some(value),
+                ("retry", _) => event.retry = value.parse().ok().or(event.retry),
                 ("data", Some(data)) => data.to_mut().extend(["\n", value]),
                 ("data", None) => event.data = Some(Cow::Borrowed(value)),
                 _ => {}

@@ -208,7 +208,9 @@ impl Traffic {
         let mailboxes: Vec<Mailbox> = if let Some((_, caller)) = asked {
             self.mailbox_of(caller).into_iter().collect()
         } else if let Some(id) = message.subscription.or(cancelled).or(message.progress_token) {
+            // Of an agent's requests a server cancels only subscriptions. Any other id is that of its own question.
             let request = number_in(id).and_then(|number| self.active.get(&number));
+            let request = request.filter(|request| cancelled.is_none() || request.is_subscription);
             if let Some(request) = request {
                 edits.extend([(message.subscription, &*request.id), (cancelled, &*request.id)]);
                 edits.extend(request.progress_token.as_deref().map(|token| (message.progress_token, token)));

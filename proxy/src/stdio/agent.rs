@@ -3,6 +3,7 @@
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use bytes::Bytes;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::Mutex;
 
@@ -17,11 +18,16 @@ struct Lines {
     output: Output,
     /// Whether the upstream's last bytes had no line end.
     is_mid_line: bool,
+    /// The rest of a line. Its writer may be cancelled while the agent is slow, and the next one then finishes it.
+    unwritten: Bytes,
 }
 
 impl Agent {
     pub(super) fn new(output: Output) -> Self {
-        Self { output: Mutex::new(Lines { output, is_mid_line: false }), has_left: false.into() }
+        Self {
+            output: Mutex::new(Lines { output, is_mid_line: false, unwritten: Bytes::new() }),
+            has_left: false.into(),
+        }
     }
 
     pub(super) fn has_left(&self) -> bool {
@@ -44,10 +50,16 @@ impl Agent {
 
 impl Lines {
     async fn write(&mut self, line: &[u8]) -> io::Result<()> {
-        if std::mem::replace(&mut self.is_mid_line, !line.ends_with(b"\n")) {
+        self.output.write_all_buf(&mut self.unwritten).await?;
+        if self.is_mid_line {
             self.output.write_all(b"\n").await?;
+            self.is_mid_line = false;
         }
-        self.output.write_all(line).await?;
+        let written = self.output.write(line).await?;
+        (self.unwritten, self.is_mid_line) =
+            (Bytes::copy_from_slice(&line[written..]), !line.ends_with(b"\n"));
+        self.output.write_all_buf(&mut self.unwritten).await?;
+        self.unwritten = Bytes::new();
         self.output.flush().await
     }
 }

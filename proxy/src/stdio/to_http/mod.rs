@@ -19,7 +19,7 @@ use tokio::time::timeout;
 use super::agent::Agent;
 use super::relay::{MAX_WAITING_CALLS, READ_SIZE};
 use crate::mcp::{McpRelay, Message};
-use crate::os::{Input, Output, Signal};
+use crate::os::{self, Input, Output, Signal};
 use crate::{Pipeline, Remote};
 use session::Session;
 
@@ -38,6 +38,8 @@ struct Bridge {
     /// Streams that the upstream keeps open.
     streams: Mutex<JoinSet<()>>,
     progressed: Notify,
+    /// Told when the one stream of the 2024 transport ends, and its session with it.
+    hung_up: Notify,
 }
 
 struct Due {
@@ -62,6 +64,8 @@ pub(super) async fn relay(
     drain: Duration,
     stop: impl Future<Output = Signal>,
 ) {
+    // Each call in flight has a connection.
+    os::allow_descriptors(MAX_WAITING_CALLS as u64 + 512);
     let bridge = Arc::new(Bridge {
         relay: McpRelay::to_remote(Arc::clone(&pipeline), remote),
         pipeline,
@@ -71,6 +75,7 @@ pub(super) async fn relay(
         due: Mutex::default(),
         streams: Mutex::default(),
         progressed: Notify::new(),
+        hung_up: Notify::new(),
     });
     let mut exchanges = JoinSet::new();
     let conversation = async {
@@ -86,6 +91,7 @@ pub(super) async fn relay(
     };
     let cause = tokio::select! {
         cause = conversation => cause,
+        () = bridge.hung_up.notified() => "the upstream ended its stream".to_owned(),
         signal = stop => format!("the proxy was stopped by {}", signal.name()),
     };
     let mut streams = std::mem::take(&mut *bridge.streams.lock());

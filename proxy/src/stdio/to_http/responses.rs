@@ -19,6 +19,8 @@ use crate::http::{decode, headers};
 const RECONNECT_AFTER: Duration = Duration::from_secs(1);
 /// How many times in a row a stream is opened again without bringing anything.
 const MAX_FRUITLESS: u32 = 3;
+/// How many times in a row a GET stream that failed to open is tried again, each after twice as long.
+const MAX_FAILURES: u32 = 7;
 const ENDPOINT_WAIT: Duration = Duration::from_secs(10);
 
 pub(super) struct Reading<'a> {
@@ -48,7 +50,7 @@ impl Bridge {
                 && position.last_event_id.is_some()
                 && fruitless < MAX_FRUITLESS
             {
-                fruitless = if self.reopen(&mut reading, &mut position).await == Some(true) {
+                fruitless = if self.reopen(&mut reading, &mut position).await == Ok(true) {
                     0
                 } else {
                     fruitless + 1
@@ -69,7 +71,14 @@ impl Bridge {
             {
                 self.pass_on(&text, &mut reading).await;
             }
-            Ok(text)
+            if status.is_success() {
+                Err(Stop::Unknown(format!(
+                    "the upstream's response (HTTP {}) held no answer",
+                    status.as_u16()
+                )))
+            } else {
+                Ok(text)
+            }
         };
         // After a 202 the answer comes on another stream.
         for id in line.ids.iter().filter(is_due).filter(|_| status != StatusCode::ACCEPTED) {
@@ -92,11 +101,17 @@ impl Bridge {
         streams.spawn(async move {
             let (line, mut position) =
                 (Line::default(), Position { retry: Some(Duration::ZERO), ..Position::default() });
-            while bridge
-                .reopen(&mut Reading { line: &line, opening: None, is_for_agent: true }, &mut position)
-                .await
-                .is_some()
-            {
+            let mut reading = Reading { line: &line, opening: None, is_for_agent: true };
+            let mut failures = 0;
+            loop {
+                match bridge.reopen(&mut reading, &mut position).await {
+                    Ok(_) => failures = 0,
+                    Err(status) if status.is_server_error() && failures < MAX_FAILURES => {
+                        sleep(RECONNECT_AFTER * ((1 << failures) - 1)).await;
+                        failures += 1;
+                    }
+                    Err(_) => return,
+                }
                 position.retry = position.retry.max(Some(RECONNECT_AFTER));
             }
         });
@@ -119,21 +134,24 @@ impl Bridge {
                     &mut position,
                 )
                 .await;
+            if position.on_endpoint.is_none() {
+                bridge.hung_up.notify_one();
+            }
         });
         matches!(timeout(ENDPOINT_WAIT, has_endpoint).await, Ok(Ok(())))
     }
 
-    /// Reads a GET stream from where the last one ended. Says whether it brought an event; `None` if there is none.
-    async fn reopen(&self, reading: &mut Reading<'_>, position: &mut Position) -> Option<bool> {
+    /// Reads a GET stream from where the last one ended. Says whether it brought an event, or why there is none.
+    async fn reopen(&self, reading: &mut Reading<'_>, position: &mut Position) -> Result<bool, StatusCode> {
         sleep(position.retry.unwrap_or(RECONNECT_AFTER)).await;
         let (mut head, before) = (self.head(Method::GET, false), position.last_event_id.clone());
         head.headers.extend(before.clone().map(|id| (http::HeaderName::from_static("last-event-id"), id)));
         let response = self.relay.carry(head, Ok(Bytes::new())).await;
         if !response.status().is_success() || !headers::is_event_stream(response.headers()) {
-            return None;
+            return Err(response.status());
         }
         self.read_events(response, reading, position).await;
-        Some(position.last_event_id != before)
+        Ok(position.last_event_id != before)
     }
 
     async fn read_events(
@@ -150,8 +168,9 @@ impl Bridge {
             while let Some(Frame::Whole(bytes)) = framer.next(&mut unread) {
                 let text = text_of(&bytes);
                 let event = Event::parse(&text);
-                position.last_event_id =
-                    event.id.and_then(|id| id.try_into().ok()).or(position.last_event_id.take());
+                if let Some(id) = event.id {
+                    position.last_event_id = id.try_into().ok().filter(|_| !id.is_empty());
+                }
                 position.retry = event.retry.map(Duration::from_millis).or(position.retry);
                 match (event.name, event.data) {
                     (Some("endpoint"), Some(address)) => {
