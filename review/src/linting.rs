@@ -8,7 +8,6 @@ use onrecord_recorder::calls::Call;
 use onrecord_recorder::journal::{Door, RunSurvey};
 use onrecord_wire::Status;
 use onrecord_wire::reply::FEEDBACK_TOOL;
-use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::servers;
@@ -37,7 +36,7 @@ pub fn lint_run(survey: &RunSurvey, options: &Options) -> Result<(Vec<Server>, R
 }
 
 fn exchange(call: Call) -> Exchange {
-    let parse = |raw: Option<Box<RawValue>>| serde_json::from_str::<Value>(raw?.get()).ok();
+    let parse = |raw: Option<Box<RawValue>>| onrecord_wire::Json::from(&*raw?).to_value();
     let (name, arguments) = (call.name.unwrap_or_default(), parse(call.arguments).unwrap_or_default());
     let is_feedback = name == FEEDBACK_TOOL && call.note.is_some_and(|note| note.starts_with("feedback"));
     let mut exchange = match call.door {

@@ -132,6 +132,12 @@ fn a_transcript_reads_the_same_however_it_was_saved() {
     for saved in [windows.clone().into_bytes(), windows.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
         assert_eq!(verdicts(&check(&lab, saved)), (0, "matched matched".into()));
     }
+    // Files that were joined, and a text that JavaScript cut in the middle of an emoji.
+    for saved in
+        [clean.replace('\n', "\n\u{feff}"), clean.replace("[truncated]", "[truncated]\",\"rest\":\"\\ud83d")]
+    {
+        assert_eq!(verdicts(&check(&lab, saved)), (0, "matched matched".into()));
+    }
     let ran = check(&lab, format!("{{\"type\":\"future\"}}\nnpm notice\n{clean}"));
     assert_eq!((ran.code, &ran.json()["transcript"]["skipped_lines"]), (0, &json!(2)));
 }

@@ -20,9 +20,12 @@ fn a_tool_list_is_read_however_it_was_saved() {
     let lab = Lab::new();
     let reply = format!(r#"{{"jsonrpc":"2.0","id":1,"result":{{"tools":[{BROKEN}]}}}}"#);
     let utf16 = format!("\u{feff}[{BROKEN}]\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for saved in
-        [reply.clone().into_bytes(), format!("event: message\r\ndata: {reply}\r\n\r\n").into_bytes(), utf16]
-    {
+    for saved in [
+        reply.clone().into_bytes(),
+        format!("event: message\r\ndata: {reply}\r\n\r\n").into_bytes(),
+        format!("\n: ping\n\ndata: {{\"method\":\"log\"}}\n\ndata: {reply}").into_bytes(),
+        utf16,
+    ] {
         lab.write("tools.json", saved);
         let ran = lab.run(&["lint", "tools.json", "--format", "json"]);
         assert_eq!((ran.code, grave(&ran)), (1, vec![json!("enum-type-mismatch")]));

@@ -100,6 +100,22 @@ impl<'a> Json<'a> {
         compact
     }
 
+    /// The value as a tree. JavaScript leaves half a surrogate pair where it cuts a text, which `serde_json` refuses.
+    pub fn to_value(self) -> Option<serde_json::Value> {
+        serde_json::from_str(self.0).ok().or_else(|| {
+            let (mut mended, mut copied) = (String::with_capacity(self.0.len()), 0);
+            for (token, span) in self.tokens() {
+                if let Token::Leaf(leaf) = token
+                    && let Some(Cow::Owned(text)) = leaf.string()
+                {
+                    mended.extend([&self.0[copied..span.start], &quote(&text)]);
+                    copied = span.end;
+                }
+            }
+            serde_json::from_str(&(mended + &self.0[copied..])).ok()
+        })
+    }
+
     /// The same value over indented lines.
     pub fn pretty(self) -> String {
         let mut pretty = String::with_capacity(self.0.len() * 2);
@@ -252,6 +268,8 @@ mod tests {
     #[test]
     fn half_a_surrogate_pair_is_still_a_string() {
         assert!(Json::parse(r#""a\ud83d""#).unwrap().string().unwrap().starts_with("a\u{fffd}"));
+        let value = Json::parse(r#"{"a":["\ud83d\n",1]}"#).unwrap().to_value().unwrap();
+        assert!(value["a"][0].as_str().unwrap().ends_with("\u{fffd}\n") && value["a"][1] == 1);
     }
 
     #[test]

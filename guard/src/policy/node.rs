@@ -44,6 +44,18 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// A line that was copied from a web page looks right, so the character that is not is named.
+    pub(super) fn syntax_error(&self, span: &Range<usize>, message: &str) -> PolicyError {
+        let error = self.error(span, message);
+        let line = self.text.lines().nth(self.line_of(span) - 1).unwrap_or("");
+        let is_lookalike =
+            |c: &char| !c.is_ascii() && (c.is_whitespace() || "‘’“”\u{200b}\u{feff}".contains(*c));
+        let Some(lookalike) = line.chars().find(is_lookalike).map(u32::from) else { return error };
+        let message =
+            format!("{message}; the line has U+{lookalike:04X}, so type its spaces and quotes again");
+        PolicyError { message, ..error }
+    }
+
     fn place(&self, span: &Range<usize>) -> String {
         format!("{}:{}", self.name, self.line_of(span))
     }

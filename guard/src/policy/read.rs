@@ -36,7 +36,7 @@ impl Policy {
     pub fn parse(name: &str, text: &str) -> Read<Self> {
         let source = Source::new(name, text);
         let table = DeTable::parse(text)
-            .map_err(|error| source.error(&error.span().unwrap_or_default(), error.message()))?;
+            .map_err(|error| source.syntax_error(&error.span().unwrap_or_default(), error.message()))?;
         let value = Spanned::new(0..0, DeValue::Table(table.into_inner()));
         let file = Node { source: &source, value: &value };
         let version = file.need("version", "1")?;

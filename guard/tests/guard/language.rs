@@ -26,6 +26,8 @@ fn a_mistake_is_shown_with_its_line_and_a_way_out() {
         ("requires = ['a/{result.id}']", "no answer yet"),
         ("requires = ['a/{path.id}']", "Use one of `args`"),
         ("requires = ['$repo/a']", "[define] has no `repo`"),
+        ("requires =\u{a0}[]", "U+00A0"),
+        ("refuse = “no”", "U+201C"),
         ("requires = 3", "text in quotes"),
         ("grants = ['a/{args.name}']", "prove nothing"),
         ("grants = [\"a/{result.id or args.id}\"]", "prove nothing"),

@@ -222,7 +222,7 @@ impl<'a> Recorded<'a> {
         let arguments = call
             .arguments
             .as_ref()
-            .and_then(|arguments| serde_json::from_str(arguments.get()).ok())
+            .and_then(|arguments| onrecord_wire::Json::from(&**arguments).to_value())
             .unwrap_or_default();
         Self { call, title: call.title(), arguments, schema }
     }

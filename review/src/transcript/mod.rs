@@ -5,6 +5,7 @@ mod items;
 
 use std::collections::{HashMap, HashSet};
 
+use onrecord_wire::Json;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -97,7 +98,11 @@ impl Transcript {
         let lines: Vec<_> = if whole.is_ok() {
             vec![text]
         } else {
-            text.lines().map(str::trim).filter(|line| !line.is_empty()).collect()
+            // Files that were joined each bring their byte order mark.
+            text.lines()
+                .map(|line| line.trim_start_matches('\u{feff}').trim())
+                .filter(|line| !line.is_empty())
+                .collect()
         };
         let is_broken_document = lines.first().is_some_and(|first| {
             first.starts_with(['{', '['])
@@ -111,10 +116,10 @@ impl Transcript {
             _ => {}
         }
         for (at, line) in lines.iter().enumerate() {
-            match serde_json::from_str::<Value>(&conceal(line)) {
-                Ok(value) => transcript.take_in(&value),
-                Err(_) if at + 1 == lines.len() && line.starts_with('{') => transcript.is_cut_short = true,
-                Err(_) => transcript.skipped += 1,
+            match Json::parse(&conceal(line)).and_then(Json::to_value) {
+                Some(value) => transcript.take_in(&value),
+                None if at + 1 == lines.len() && line.starts_with('{') => transcript.is_cut_short = true,
+                None => transcript.skipped += 1,
             }
         }
         if transcript.turns.is_empty() && transcript.uses.is_empty() && transcript.format == Format::Messages
@@ -176,8 +181,9 @@ fn arguments(value: &Value) -> Value {
     value.as_str().map_or_else(
         || value.clone(),
         |text| {
-            serde_json::from_str(text)
-                .unwrap_or_else(|_| if text.is_empty() { Value::Null } else { value.clone() })
+            Json::parse(text)
+                .and_then(Json::to_value)
+                .unwrap_or_else(|| if text.is_empty() { Value::Null } else { value.clone() })
         },
     )
 }

@@ -8,8 +8,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use onrecord_lint::Server;
 use onrecord_recorder::journal::Door;
 use onrecord_recorder::{decode_text, read_text};
-use onrecord_wire::Json;
-use onrecord_wire::sse::Event;
+use onrecord_wire::sse::{Event, Framer};
+use onrecord_wire::{Frame, Json, text_of};
 
 use crate::commands::setup::{Scratch, UpstreamArgs, parse_document};
 
@@ -29,11 +29,7 @@ pub(super) fn read_file(file: &str, kept: &mut Option<String>) -> Result<Server>
 
 fn parse(name: &str, text: &str) -> Result<Server> {
     ensure!(!text.trim().is_empty(), "it is empty");
-    // What curl saves from a Streamable HTTP server is an event.
-    let event = format!("{text}\n");
-    let in_event = Event::parse(&event)
-        .data
-        .filter(|_| text.starts_with("event:") || text.starts_with("data:") || text.starts_with("id:"));
+    let in_event = answer_in_events(text);
     let text = in_event.as_deref().unwrap_or(text);
     let converted = Json::parse(text)
         .is_none()
@@ -42,6 +38,20 @@ fn parse(name: &str, text: &str) -> Result<Server> {
         .map(|document| document.to_string());
     let document = Json::parse(converted.as_deref().unwrap_or(text)).context("it is not JSON")?;
     Server::read(name, document).map_err(|cause| anyhow!(cause))
+}
+
+/// What curl saves from a Streamable HTTP server is a stream, where comments and notifications may come first.
+fn answer_in_events(text: &str) -> Option<String> {
+    let text = text.trim_start();
+    let is_stream = ["event:", "data:", "id:", "retry:", ":"].iter().any(|start| text.starts_with(start));
+    let stream = is_stream.then(|| format!("{text}\n\n"))?;
+    let (mut framer, mut unread, mut answer) = (Framer::new(usize::MAX), stream.as_bytes(), None);
+    while let Some(Frame::Whole(event)) = framer.next(&mut unread) {
+        let data = Event::parse(&text_of(&event)).data.map(String::from);
+        let is_aside = |data: &str| Json::parse(data).is_some_and(|json| json.get("method").is_some());
+        answer = data.filter(|data| !data.trim().is_empty() && !is_aside(data)).or(answer);
+    }
+    answer
 }
 
 pub(super) async fn ask_server(upstream: &UpstreamArgs, patience: Duration) -> Result<Server> {
