@@ -6,9 +6,9 @@ use serde_json::json;
 
 use crate::support::{End, Lab, Message, Process, Upstream, hello, modern, tool_call, tool_result};
 
-const JSON: &str = "200 OK\nContent-Type: application/json";
+pub(crate) const JSON: &str = "200 OK\nContent-Type: application/json";
 
-fn start(lab: &Lab) -> (Process, End, Upstream) {
+pub(crate) fn start(lab: &Lab) -> (Process, End, Upstream) {
     let upstream = Upstream::new();
     let mut command =
         lab.onrecord(&["mcp", "--run", "r", "--url", &format!("http://{}/mcp", upstream.address())]);
@@ -18,14 +18,14 @@ fn start(lab: &Lab) -> (Process, End, Upstream) {
     (Process(child), agent, upstream)
 }
 
-fn answer(upstream: &Upstream, head: &str, body: &str) -> Message {
+pub(crate) fn answer(upstream: &Upstream, head: &str, body: &str) -> Message {
     let mut server = upstream.accept();
     let request = server.read();
     server.respond(head, body);
     request
 }
 
-fn greet(upstream: &Upstream, session: &str) {
+pub(crate) fn greet(upstream: &Upstream, session: &str) {
     let result = r#"{"jsonrpc":"2.0","id":"hi","result":{"protocolVersion":"2025-06-18"}}"#;
     let request = answer(upstream, &format!("{JSON}\nMcp-Session-Id: {session}"), result);
     assert_eq!((request.text(), request.header("mcp-session-id")), (&*hello(json!({})), None));

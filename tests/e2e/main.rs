@@ -13,6 +13,8 @@ mod doctor;
 mod examples;
 mod expect;
 mod export;
+mod faults;
+mod guarantees;
 mod guard;
 mod guard_http;
 mod lint;
