@@ -7,10 +7,11 @@ mod values;
 use std::path::PathBuf;
 use std::process;
 
+use anyhow::Context;
 use clap::Parser;
 use onrecord_recorder::Home;
 
-use commands::{Command, Exit};
+use commands::{Command, Exit, STORE_VARIABLE};
 
 /// Sits between an agent and an MCP server or REST API, and records every call.
 #[derive(Parser)]
@@ -19,6 +20,12 @@ struct Cli {
     /// Where runs and other state are kept [default: the platform's data folder]
     #[arg(long, global = true, env = "ONRECORD_HOME", value_name = "DIR", help_heading = "Global options")]
     home: Option<PathBuf>,
+    /// Share the ledger, locks, seats and fingerprint key between machines, at postgres://USER:PASSWORD@HOST/DATABASE
+    #[arg(long, global = true, env = STORE_VARIABLE, hide_env_values = true, value_name = "URL", help_heading = "Global options")]
+    store: Option<String>,
+    /// Run as if started in this folder
+    #[arg(short = 'C', long, value_name = "DIR")]
+    directory: Option<PathBuf>,
     /// How onrecord's own messages on stderr are written
     #[arg(
         long,
@@ -40,8 +47,17 @@ fn main() {
         process::exit(if error.use_stderr() { failure().code() } else { 0 })
     });
     terminal::log::start(cli.log_format);
-    let outcome = Home::locate(cli.home).map_err(Into::into).and_then(|home| cli.command.run(&home));
-    let exit = outcome.unwrap_or_else(|error| {
+    // An empty variable counts as none. An empty flag is a mistake, and is refused as a URL.
+    let store =
+        cli.store.filter(|url| !url.is_empty() || std::env::var_os(STORE_VARIABLE) != Some("".into()));
+    let run = || {
+        if let Some(folder) = &cli.directory {
+            std::env::set_current_dir(folder)
+                .with_context(|| format!("cannot enter {}", folder.display()))?;
+        }
+        cli.command.run(&Home::locate(cli.home)?.with_store(store))
+    };
+    let exit = run().unwrap_or_else(|error| {
         if terminal::is_closed_pipe(&error) {
             return Exit::Fine;
         }
@@ -58,7 +74,9 @@ fn failure() -> Exit {
     let mut words = ours.iter().map(|argument| argument.to_string_lossy());
     let command = loop {
         match words.next() {
-            Some(flag) if matches!(&*flag, "--home" | "--log-format" | "--store") => _ = words.next(),
+            Some(flag) if matches!(&*flag, "--home" | "--directory" | "-C" | "--log-format" | "--store") => {
+                _ = words.next()
+            }
             Some(flag) if flag.starts_with('-') => {}
             command => break command,
         }

@@ -2,13 +2,16 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
+use std::pin::Pin;
 use std::process::Stdio;
+use std::task::{Context, Poll, ready};
 
 use rustix::fs::{FileType, OFlags, fcntl_getfl, fcntl_setfl, fstat};
 use rustix::process::{self, Pid};
+use tokio::io::{AsyncRead, ReadBuf};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
-use tokio::process::{Child, Command};
+use tokio::process::{Child, ChildStdout, Command};
 use tokio::signal::unix::{self as signals, SignalKind};
 
 use super::{Input, Output, Pipes};
@@ -58,7 +61,7 @@ impl Signals {
 }
 
 /// A child and all that it starts. Dropping this kills them.
-pub(crate) struct ProcessGroup {
+pub struct ProcessGroup {
     child: Child,
     group: Option<Pid>,
     /// Leads the group, so the group's id stays ours. A system without `/bin/sh` goes without.
@@ -66,7 +69,12 @@ pub(crate) struct ProcessGroup {
 }
 
 impl ProcessGroup {
-    pub(crate) fn spawn(program: &OsStr, arguments: &[OsString]) -> io::Result<(Self, Pipes)> {
+    /// `configure` sets its folder and environment.
+    pub fn start(
+        program: &OsStr,
+        arguments: &[OsString],
+        configure: impl FnOnce(&mut Command),
+    ) -> io::Result<(Self, Pipes)> {
         let mut watchdog = Command::new("/bin/sh");
         watchdog.args(["-c", WATCHDOG, "onrecord-watchdog"]).env_clear().env("PATH", "/usr/bin:/bin");
         watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
@@ -75,14 +83,14 @@ impl ProcessGroup {
 
         let mut command = Command::new(program);
         command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        super::flag_variables().for_each(|name| _ = command.env_remove(name));
+        configure(&mut command);
         let mut child = command.process_group(Pid::as_raw(leader)).kill_on_drop(true).spawn()?;
         let pipes = Pipes::gather(child.stdin.take(), child.stdout.take(), child.stderr.take())?;
         Ok((Self { group: leader.or(pid(&child)), child, _watchdog: watchdog }, pipes))
     }
 
     /// The child's exit code, as a shell would report it.
-    pub(crate) async fn wait(&mut self) -> io::Result<i32> {
+    pub async fn wait(&mut self) -> io::Result<i32> {
         let status = self.child.wait().await?;
         Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
     }
@@ -91,7 +99,7 @@ impl ProcessGroup {
         self.send(signal.0);
     }
 
-    pub(crate) fn kill(&mut self) {
+    pub fn kill(&mut self) {
         self.send(process::Signal::KILL);
         self.group = None;
         // It may have left the group.
@@ -139,7 +147,9 @@ impl Drop for Restorer {
 pub(crate) fn standard_streams() -> (Input, Output, Restorer) {
     let restorer = Restorer([fcntl_getfl(io::stdin()).ok(), fcntl_getfl(io::stdout()).ok()]);
     let input: Option<Input> = match pollable(io::stdin().as_fd()) {
-        Some((FileType::Fifo, fd)) => pipe::Receiver::from_owned_fd(fd).ok().map(|pipe| Box::new(pipe) as _),
+        Some((FileType::Fifo, fd)) => {
+            pipe::Receiver::from_owned_fd(fd).ok().map(|pipe| Box::new(PipeReader(pipe)) as _)
+        }
         Some((FileType::Socket, fd)) => socket(fd).map(|socket| Box::new(socket) as _),
         _ => None,
     };
@@ -150,6 +160,35 @@ pub(crate) fn standard_streams() -> (Input, Output, Restorer) {
     };
     let input = input.unwrap_or_else(|| Box::new(tokio::io::stdin()));
     (input, output.unwrap_or_else(|| Box::new(tokio::io::stdout())), restorer)
+}
+
+pub(super) fn read_from(output: ChildStdout) -> io::Result<Input> {
+    Ok(Box::new(PipeReader(pipe::Receiver::from_owned_fd(output.into_owned_fd()?)?)))
+}
+
+/// Knows that a short read has emptied the pipe. Tokio's own finds that out with one more system call for each message.
+struct PipeReader(pipe::Receiver);
+
+impl AsyncRead for PipeReader {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        loop {
+            ready!(self.0.poll_read_ready(cx))?;
+            let mut outcome = Err(io::ErrorKind::WouldBlock.into());
+            // `WouldBlock` from the closure makes it forget the readiness that it saw before the read, and no later one.
+            _ = self.0.try_io(|| {
+                outcome = self.0.try_read_buf(buffer);
+                let is_emptied = matches!(outcome, Ok(1..)) && buffer.remaining() > 0;
+                if is_emptied { Err(io::ErrorKind::WouldBlock.into()) } else { Ok(()) }
+            });
+            if !outcome.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock) {
+                return Poll::Ready(outcome.map(drop));
+            }
+        }
+    }
 }
 
 /// After `2>&1` stderr would become non-blocking too, and lose what is written while it is full.

@@ -4,11 +4,13 @@ use std::env;
 use std::sync::Arc;
 
 use anyhow::Result;
-use onrecord_proxy::{Identity, Pipeline};
+use onrecord_guard::postgres::Address;
+use onrecord_proxy::{GuardSettings, Identity, Pipeline};
 use onrecord_recorder::journal::{Door, Header, Journal, Party};
 use onrecord_recorder::redact::{Pattern, Redactor};
-use onrecord_recorder::{Home, RunId};
+use onrecord_recorder::{Home, Run, RunId};
 
+use super::store::fingerprint_key;
 use super::{GuardArgs, Opened, UpstreamArgs};
 use crate::values;
 
@@ -37,6 +39,14 @@ pub(crate) struct RecordArgs {
     max_message: Option<u64>,
 }
 
+pub(crate) struct Prepared {
+    pub(crate) redactor: Arc<Redactor>,
+    pub(crate) identity: Identity,
+    pub(crate) settings: Option<GuardSettings>,
+    opened: Opened,
+    run: Run,
+}
+
 /// A journal that has begun, and the upstream that it is for.
 pub(crate) struct Started {
     pub(crate) pipeline: Pipeline,
@@ -50,15 +60,14 @@ impl RecordArgs {
         Self { run: Some(run), ..Self::default() }
     }
 
-    /// Checks all flags and files, and only then starts this process's journal. `origin` is who is at the door.
-    pub(crate) async fn start(
+    /// Checks all flags and files.
+    pub(crate) async fn prepare(
         &self,
         home: &Home,
         door: Door,
         upstream: &UpstreamArgs,
         guard: &GuardArgs,
-        origin: Party,
-    ) -> Result<Started> {
+    ) -> Result<Prepared> {
         let redactor = Arc::new(new_redactor(home, self.redact.clone())?);
         let opened = upstream.open(door, &redactor)?;
         let id = self.run.clone().map_or_else(RunId::fresh, Ok)?;
@@ -72,6 +81,20 @@ impl RecordArgs {
             credential: opened.credential.clone(),
         };
         let settings = guard.settings(home, door, upstream, opened.base_path(), &identity).await?;
+        Ok(Prepared { redactor, opened, identity, settings, run: home.run(&id) })
+    }
+
+    /// Starts this process's journal, once all is checked. `origin` is who is at the door.
+    pub(crate) async fn start(
+        &self,
+        home: &Home,
+        door: Door,
+        upstream: &UpstreamArgs,
+        guard: &GuardArgs,
+        origin: Party,
+    ) -> Result<Started> {
+        let Prepared { redactor, opened, identity, settings, run } =
+            self.prepare(home, door, upstream, guard).await?;
         let header = Header {
             run: identity.run.clone(),
             server: identity.server.clone(),
@@ -85,7 +108,7 @@ impl RecordArgs {
             upstream: opened.describe(),
             guard: guard.policy.name(),
         };
-        let journal = Journal::create(&home.run(&id), header, redactor, self.sync)?;
+        let journal = Journal::create(&run, header, redactor, self.sync)?;
         let (path, max_message) = (
             journal.path().to_owned(),
             self.max_message.unwrap_or(DEFAULT_MAX_MESSAGE).try_into().unwrap_or(usize::MAX),
@@ -99,9 +122,13 @@ impl RecordArgs {
     }
 }
 
-/// It knows the secrets in this process's environment.
+/// It knows the secrets in this process's environment, and the store's password.
 pub(crate) fn new_redactor(home: &Home, patterns: Vec<Pattern>) -> Result<Redactor> {
-    let redactor = Redactor::new(home.fingerprint_key()?, patterns);
+    let redactor = Redactor::new(fingerprint_key(home)?, patterns);
+    if let Some(password) = home.store().map(Address::parse).transpose()?.as_ref().and_then(Address::password)
+    {
+        redactor.declare(password);
+    }
     redactor.declare_environment(
         env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())),
     );
