@@ -56,10 +56,8 @@ pub struct Calibration {
 impl Ruling {
     /// `said` is its output, or why it has none. Models put words and fences around JSON, so the last answer in it counts.
     pub fn read(judge: String, said: Result<String, String>, bundle: &Value) -> Self {
-        let answer_at =
-            |text: &str| serde_json::Deserializer::from_str(text).into_iter::<Answer>().next()?.ok();
         let answer = said.and_then(|text| {
-            let found = text.rmatch_indices('{').take(1000).find_map(|(at, _)| answer_at(&text[at..]));
+            let found = last_answer(&text);
             found.ok_or_else(|| {
                 r#"the judge printed no JSON like {"verdict": "pass", "quote": "…", "calls": []}"#.to_owned()
             })
@@ -97,6 +95,27 @@ impl Ruling {
     }
 }
 
+/// An object inside another is a part of that one, and no answer of its own.
+fn last_answer(mut text: &str) -> Option<Answer> {
+    const MAX_ATTEMPTS: usize = 10_000;
+    let mut last = None;
+    for _ in 0..MAX_ATTEMPTS {
+        let Some(start) = text.find('{') else { return last };
+        let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>();
+        let length = match values.next()? {
+            Ok(value) => {
+                last = serde_json::from_value(value).ok().or(last);
+                values.byte_offset()
+            }
+            // What was cut short may have parts that look like answers.
+            Err(error) if error.is_eof() => return last,
+            Err(_) => 1,
+        };
+        text = &text[start + length..];
+    }
+    None
+}
+
 /// Whether these words are in one of a bundle's texts, or in its JSON. Only whitespace may differ.
 pub fn is_quoted(bundle: &Value, quote: &str) -> bool {
     fn squeezed(text: &str) -> String {
@@ -118,7 +137,10 @@ pub fn is_quoted(bundle: &Value, quote: &str) -> bool {
         }
     }
     let quote = squeezed(quote);
-    !quote.is_empty() && (is_in_text(bundle, &quote) || squeezed(&bundle.to_string()).contains(&quote))
+    // Keys alone are in every bundle.
+    let has_value = quote.split_once("\":").is_some_and(|(_, value)| value.contains(char::is_alphanumeric));
+    !quote.is_empty()
+        && (is_in_text(bundle, &quote) || has_value && squeezed(&bundle.to_string()).contains(&quote))
 }
 
 impl Calibration {
@@ -194,7 +216,11 @@ mod tests {
             Some(Grade::Fail)
         );
         assert_eq!(read(r#"{"verdict": "pass", "quote": "café \"x\""}"#), Some(Grade::Pass));
+        let nested = r#"{"verdict": "fail", "quote": "\"call\": \"1.2\"", "parts": [{"verdict": "pass", "quote": "done"}]}"#;
+        assert_eq!(read(nested), Some(Grade::Fail));
         for said in [
+            &nested[..nested.len() - 1],
+            r#"{"verdict": "pass", "quote": "replies"}"#,
             "pass",
             r#"{"verdict": "pass"}"#,
             r#"{"verdict": "pass", "quote": " "}"#,

@@ -11,7 +11,7 @@ use onrecord_review::{Bundle, Calibration, Condition, Expectation, Expectations,
 use sha2::{Digest, Sha256};
 
 use crate::command::{Launch, files_named};
-use crate::{Error, Plan, Round};
+use crate::{Error, Plan, Played, Round};
 
 const FORMAT: u64 = 1;
 const TIME_LIMIT: Duration = Duration::from_secs(600);
@@ -44,7 +44,7 @@ impl<'a> Bench<'a> {
                 condition.min_agreement.and_then(|least| Calibration::doubt(calibration.as_ref(), least));
             rulings.insert(condition.id.clone(), Ruling { doubt, ..ruling });
         }
-        self.conditions.evaluate(bundle, &rulings).map_err(Error::Undecidable)
+        Ok(self.conditions.evaluate(bundle, &rulings))
     }
 
     /// Decides a stored round anew by the plan's conditions. With `is_afresh`, every judge is asked again.
@@ -75,15 +75,30 @@ impl<'a> Bench<'a> {
     pub async fn calibrate(&self, plan: &Plan, jobs: usize) -> Result<Vec<Calibration>, Error> {
         let labels = Labels::in_home(self.home).all()?;
         let labelled: HashSet<_> = labels.iter().map(|label| &label.run).collect();
-        let mut runs = Vec::new();
-        for round in Round::all(self.home)?.into_iter().filter(|round| round.file == plan.file) {
-            let played =
-                round.played()?.into_iter().flatten().filter(|played| labelled.contains(&played.run));
-            runs.extend(played.filter_map(|played| Some((self.home.find_run(&played.run).ok()?, played))));
+        // Round files that share a judge share its calibration, and so their labels.
+        let judges: Vec<_> =
+            self.judged().map(|condition| self.fingerprint(condition)).collect::<Result<_, _>>()?;
+        let has_our_judge = |played: &Played| {
+            played
+                .expectations
+                .iter()
+                .filter_map(|one| one.ruling.as_ref())
+                .any(|ruling| judges.contains(&ruling.judge))
+        };
+        let mut all = Vec::new();
+        for round in Round::all(self.home) {
+            all.extend(round.played()?.into_iter().flatten().map(|played| (round.file.clone(), played)));
         }
+        let sharing = all.iter().filter(|(_, played)| has_our_judge(played)).map(|(file, _)| file.clone());
+        let files: HashSet<_> = sharing.chain([plan.file.clone()]).collect();
+        all.retain(|(file, played)| files.contains(file) && labelled.contains(&played.run));
+        let runs: Vec<_> = all
+            .into_iter()
+            .filter_map(|(_, played)| Some((self.home.find_run(&played.run).ok()?, played)))
+            .collect();
         let mut calibrations = Vec::new();
         for condition in self.judged() {
-            let pair = async |(run, played): &(Run, crate::Played)| {
+            let pair = async |(run, played): &(Run, Played)| {
                 let Some(label) = Labels::about(&labels, &played.run, &condition.id) else { return Ok(None) };
                 let bundle = Bundle::of_stored(run)?;
                 if !condition.applies_to(&bundle) {

@@ -62,18 +62,20 @@ pub enum Standing {
 }
 
 impl Round {
-    /// The newest first.
-    pub fn all(home: &Home) -> Result<Vec<Self>, Error> {
+    /// The newest first. One that cannot be read does not hide the others.
+    pub fn all(home: &Home) -> Vec<Self> {
         let folders = fs::read_dir(home.rounds_folder()).into_iter().flatten().flatten();
-        let mut rounds: Vec<_> =
-            folders.filter_map(|entry| Self::at(entry.path()).transpose()).collect::<Result<_, _>>()?;
+        let read = |entry: fs::DirEntry| {
+            Self::at(entry.path()).inspect_err(|error| tracing::warn!("{error}")).ok()?
+        };
+        let mut rounds: Vec<_> = folders.filter_map(read).collect();
         rounds.sort_by_key(|round| std::cmp::Reverse(round.started_at));
-        Ok(rounds)
+        rounds
     }
 
     /// By its id; else the latest of the round file with this path; with no name, the latest of all.
     pub fn find(home: &Home, name: Option<&str>) -> Result<Self, Error> {
-        let Some(name) = name else { return Self::all(home)?.into_iter().next().ok_or(Error::NoRounds) };
+        let Some(name) = name else { return Self::all(home).into_iter().next().ok_or(Error::NoRounds) };
         if let Some(round) = name
             .parse::<RunId>()
             .ok()
@@ -85,12 +87,16 @@ impl Round {
         }
         let file = fs::canonicalize(name).ok();
         let is_of_file = |round: &Self| file.is_some() && fs::canonicalize(&round.file).ok() == file;
-        Self::all(home)?.into_iter().find(is_of_file).ok_or_else(|| Error::NoSuchRound(name.to_owned()))
+        Self::all(home).into_iter().find(is_of_file).ok_or_else(|| Error::NoSuchRound(name.to_owned()))
     }
 
     /// `None` for each slot that has not been played.
     pub fn played(&self) -> Result<Vec<Option<Played>>, Error> {
         (0..self.slots.len()).map(|at| Ok(stored::read(&self.slot_file(at), FORMAT)?)).collect()
+    }
+
+    pub fn judged_conditions(&self) -> impl Iterator<Item = &str> {
+        self.conditions.iter().filter(|condition| condition.is_judged).map(|condition| &*condition.id)
     }
 
     pub fn unplayed(&self) -> Vec<usize> {
@@ -99,7 +105,7 @@ impl Round {
 
     /// The plan's latest round if that was interrupted, or else a new one. The file is a lock on it.
     pub(crate) fn begin(home: &Home, plan: &Plan, may_resume: bool) -> Result<(Self, File), Error> {
-        let latest = Self::all(home)?.into_iter().find(|round| round.file == plan.file);
+        let latest = Self::all(home).into_iter().find(|round| round.file == plan.file);
         let interrupted = latest.filter(|round| {
             may_resume && round.fingerprint == plan.fingerprint && !round.unplayed().is_empty()
         });

@@ -31,7 +31,7 @@ impl Args {
             Some(name) => side(home, Some(&name))?,
             None => {
                 let file = Round::find(home, None)?.file;
-                let earlier = Round::all(home)?.into_iter().filter(|round| round.file == file).nth(1);
+                let earlier = Round::all(home).into_iter().filter(|round| round.file == file).nth(1);
                 (
                     Side::of_round(
                         &earlier.context("the latest round is its file's first; name two rounds or runs")?,

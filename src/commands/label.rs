@@ -1,8 +1,9 @@
 //! `onrecord label`
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use onrecord_recorder::Home;
 use onrecord_review::{Bundle, Grade, Label, Labels};
+use onrecord_rounds::{ROUND_TAG, Round};
 
 use super::Exit;
 use super::setup::new_redactor;
@@ -38,7 +39,18 @@ impl Args {
             let mut label = Label::new(run.name(), if verdict == "pass" { Grade::Pass } else { Grade::Fail });
             (label.condition, label.mode, label.quote, label.note) =
                 (self.condition, self.mode, self.quote, self.note);
-            labels.add(label, &Bundle::of_stored(run)?, &new_redactor(home, Vec::new())?)?;
+            let bundle = Bundle::of_stored(run)?;
+            let round = bundle.tags.get(ROUND_TAG).and_then(|id| Round::find(home, Some(id)).ok());
+            if let Some((round, condition)) = round.zip(label.condition.as_ref()) {
+                let judged: Vec<_> = round.judged_conditions().collect();
+                ensure!(
+                    judged.contains(&&**condition),
+                    "{} has no judged condition `{condition}`; it has: {}",
+                    round.id,
+                    judged.join(", ")
+                );
+            }
+            labels.add(label, &bundle, &new_redactor(home, Vec::new())?)?;
         }
         let mut shown = labels.all()?;
         shown.retain(|label| run.as_ref().is_none_or(|run| run.name() == label.run));

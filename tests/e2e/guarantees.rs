@@ -16,7 +16,9 @@ fn each_test_that_the_guarantees_name_exists() {
             let file = rest.split_once(')').unwrap().0;
             let source = std::fs::read_to_string(root.join(file)).unwrap();
             let (before, _) = source.split_once(&format!("fn {test}(")).unwrap_or_default();
-            assert!(before.trim_end().ends_with("#[test]"), "{file} has no test {test}");
+            let is_test =
+                before.trim_end().ends_with("#[test]") || source.contains(&format!("\ndef {test}("));
+            assert!(is_test, "{file} has no test {test}");
         }
     }
 }

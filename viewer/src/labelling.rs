@@ -36,7 +36,7 @@ impl Viewer {
                 json!({"round": round, "file": file, "started_at": started_at, "outcome": outcome, "runs": runs.len(), "hidden": hidden.len()}),
             )
         };
-        Round::all(&self.home)?.iter().take(MAX_ROUNDS).map(row).collect()
+        Round::all(&self.home).iter().take(MAX_ROUNDS).map(row).collect()
     }
 
     pub(crate) fn round(&self, id: &str, query: &Query) -> Answer {

@@ -4,7 +4,7 @@ mod jq;
 mod read;
 
 use std::collections::BTreeMap;
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -44,7 +44,7 @@ pub enum Outcome {
     Pass,
     Fail,
     NotReached,
-    /// Its judge gave no verdict that counts.
+    /// Its judge gave no verdict that counts, or its expression failed.
     Undecided,
 }
 
@@ -58,6 +58,8 @@ pub struct Expectation {
     pub replies: Vec<String>,
     pub claims: Vec<String>,
     pub ruling: Option<Ruling>,
+    /// Why its expression could not be decided.
+    pub fault: Option<String>,
 }
 
 impl Expectation {
@@ -72,7 +74,9 @@ impl Expectation {
             (Some(doubt), _) => Some(doubt.clone()),
             (None, Some(_)) => ruling.quote.as_ref().map(quoted),
         });
-        of_judge
+        self.fault
+            .clone()
+            .or(of_judge)
             .or_else(|| self.replies.first().map(quoted))
             .or_else(|| listed("call", &self.calls))
             .or_else(|| listed("claim of", &self.claims))
@@ -107,33 +111,50 @@ impl Expectations {
         Self(self.iter().cloned().chain(missing).collect())
     }
 
-    /// `rulings` has the judges' verdicts, by condition.
-    pub fn evaluate(
-        &self,
-        bundle: &Bundle,
-        rulings: &BTreeMap<String, Ruling>,
-    ) -> Result<Vec<Expectation>, String> {
-        let json = serde_json::to_vec(bundle).map_err(|error| error.to_string())?;
-        let applying = || self.iter().filter(|condition| condition.applies_to(bundle));
+    /// `rulings` has the judges' verdicts, by condition. A condition that cannot be decided leaves the others alone.
+    pub fn evaluate(&self, bundle: &Bundle, rulings: &BTreeMap<String, Ruling>) -> Vec<Expectation> {
+        let json: Arc<[u8]> = serde_json::to_vec(bundle).unwrap_or_default().into();
+        let applying = self.iter().filter(|condition| condition.applies_to(bundle));
         let jobs: Vec<_> =
-            applying().map(|condition| (condition.clone(), rulings.get(&condition.id).cloned())).collect();
-        let ((sender, outcomes), has_transcript) = (mpsc::channel(), bundle.account.is_some());
-        let work = move || {
-            let input = Input::parse(&json);
-            jobs.into_iter().try_for_each(|(condition, ruling)| {
-                let input = input.as_ref().map_err(Clone::clone);
-                sender.send(input.and_then(|input| condition.evaluate(input, has_transcript, ruling))).ok()
+            applying.map(|condition| (condition.clone(), rulings.get(&condition.id).cloned())).collect();
+        let (mut outcomes, has_transcript) = (None, bundle.account.is_some());
+        let mut decide = |at: usize| {
+            let worker = outcomes
+                .get_or_insert_with(|| start_worker(Arc::clone(&json), jobs[at..].to_vec(), has_transcript));
+            worker.recv_timeout(TIME_LIMIT).unwrap_or_else(|_| {
+                outcomes = None;
+                Err(format!("it did not end within the limit of {TIME_LIMIT:?}"))
             })
         };
-        std::thread::Builder::new().stack_size(STACK).spawn(work).map_err(|error| error.to_string())?;
-        let outcome_of = |condition: &Condition| {
-            let outcome = outcomes
-                .recv_timeout(TIME_LIMIT)
-                .unwrap_or_else(|_| Err(format!("it did not end within the limit of {TIME_LIMIT:?}")));
-            outcome.map_err(|fault| format!("`{}`: {fault}", condition.id))
+        let expectation = |(at, (condition, ruling)): (usize, &(Condition, Option<Ruling>))| {
+            decide(at).unwrap_or_else(|fault| Expectation {
+                fault: Some(fault),
+                ..condition.expectation(Outcome::Undecided, ruling.clone())
+            })
         };
-        applying().map(outcome_of).collect()
+        jobs.iter().enumerate().map(expectation).collect()
     }
+}
+
+/// A thread cannot be stopped, so one that overruns is left behind.
+fn start_worker(
+    json: Arc<[u8]>,
+    jobs: Vec<(Condition, Option<Ruling>)>,
+    has_transcript: bool,
+) -> mpsc::Receiver<Result<Expectation, String>> {
+    let (sender, outcomes) = mpsc::channel();
+    let on_failure = sender.clone();
+    let work = move || {
+        let input = Input::parse(&json);
+        jobs.into_iter().try_for_each(|(condition, ruling)| {
+            let input = input.as_ref().map_err(Clone::clone);
+            sender.send(input.and_then(|input| condition.evaluate(input, has_transcript, ruling))).ok()
+        })
+    };
+    if let Err(cause) = std::thread::Builder::new().stack_size(STACK).spawn(work) {
+        _ = on_failure.send(Err(cause.to_string()));
+    }
+    outcomes
 }
 
 impl Condition {
@@ -149,6 +170,12 @@ impl Condition {
         [("reached", &self.reached), ("never", &self.never), ("always", &self.always)]
             .into_iter()
             .filter_map(|(key, code)| Some((key, code.as_ref()?)))
+    }
+
+    fn expectation(&self, outcome: Outcome, ruling: Option<Ruling>) -> Expectation {
+        let (id, description, (calls, replies, claims)) =
+            (self.id.clone(), self.description.clone(), Default::default());
+        Expectation { id, description, outcome, calls, replies, claims, ruling, fault: None }
     }
 
     fn evaluate(
@@ -167,19 +194,14 @@ impl Condition {
         if needs_transcript && !has_transcript {
             return Err("it reads the agent's side of the run, so it needs --transcript".into());
         }
-        let mut expectation = Expectation {
-            id: self.id.clone(),
-            description: self.description.clone(),
-            outcome: Outcome::Pass,
-            calls: Vec::new(),
-            replies: Vec::new(),
-            claims: Vec::new(),
-            ruling,
-        };
+        let mut expectation = self.expectation(Outcome::Pass, ruling);
         if let Some(code) = self.never.as_ref().or(self.always.as_ref()) {
             let (program, wanted) = (Program::compile(code)?, self.always.is_some());
             let is_violated = |input: &Input| Ok::<_, String>(program.truths(input)?.contains(&!wanted));
-            if is_violated(input)? {
+            let truths = program.truths(input)?;
+            if wanted && truths.is_empty() {
+                expectation.outcome = Outcome::NotReached;
+            } else if truths.contains(&!wanted) {
                 expectation.outcome = Outcome::Fail;
                 expectation.calls = input.culprits("calls", Some("call"), is_violated);
                 expectation.replies = input.culprits("replies", None, is_violated);

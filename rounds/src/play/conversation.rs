@@ -61,6 +61,13 @@ impl<'a> Conversation<'a> {
             self.take_in(&ended.printed());
             self.log.extend_from_slice(&ended.errors);
             ended.text(&format!("in turn {turn} the agent"))?;
+            // Claude Code and Codex may report a model's failure, and exit as usual.
+            let is_failure = |item: &Value| {
+                item["type"] == "turn.failed" || (item["type"] == "result" && item["is_error"] == true)
+            };
+            if self.last_printed.iter().any(is_failure) {
+                return Err(format!("in turn {turn} the agent reported that it failed"));
+            }
         }
         if self.said.is_empty() { Err("the simulated user said nothing".into()) } else { Ok(()) }
     }
@@ -106,20 +113,24 @@ impl<'a> Conversation<'a> {
     }
 }
 
+/// A line that is no item of a transcript was said all the same, and becomes a reply.
 fn items_in(output: &str) -> Vec<Value> {
+    let has_answer = |saved: &Value| {
+        ["response", "choices", "output", "system"].iter().any(|key| saved.get(key).is_some())
+    };
+    let item = |line: &str| {
+        serde_json::from_str(line)
+            .ok()
+            .filter(Value::is_object)
+            .unwrap_or_else(|| json!({"role": "assistant", "text": line}))
+    };
     match serde_json::from_str(output) {
         Ok(Value::Array(items)) => items,
-        Ok(Value::Object(mut saved))
-            if saved.len() == 1 && saved.get("messages").is_some_and(Value::is_array) =>
-        {
+        Ok(mut saved) if saved["messages"].is_array() && !has_answer(&saved) => {
             serde_json::from_value(saved["messages"].take()).unwrap_or_default()
         }
         Ok(item) => vec![item],
-        Err(_) => output
-            .lines()
-            .filter_map(|line| serde_json::from_str(line).ok())
-            .filter(Value::is_object)
-            .collect(),
+        Err(_) => output.lines().filter(|line| !line.trim().is_empty()).map(item).collect(),
     }
 }
 

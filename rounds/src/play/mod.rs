@@ -63,7 +63,7 @@ impl<'a> Director<'a> {
         }
         tokio::select! {
             outcome = self.play_slots(&round, waiting, jobs) => outcome?,
-            () = stop => tracing::warn!("interrupted; the same command resumes the round"),
+            () = stop => tracing::warn!("interrupted; the same command resumes the round, and first sweeps up after the runs that were cut off"),
         }
         Ok(round)
     }

@@ -8,8 +8,8 @@ use std::time::Instant;
 use onrecord_recorder::journal::{Header, Journal};
 use onrecord_recorder::redact::Redactor;
 use onrecord_recorder::{Run, RunId, private};
-use onrecord_review::{Bundle, STATE_FILE, TRANSCRIPT_FILE};
-use onrecord_wire::glob_matches;
+use onrecord_review::{Bundle, STATE_FILE, ServerView, TRANSCRIPT_FILE};
+use onrecord_wire::{Status, glob_matches};
 use serde_json::{Map, Value, json};
 
 use super::conversation::Conversation;
@@ -94,21 +94,16 @@ impl Trial<'_> {
         let bundle = Bundle::of_stored(&self.run)?;
         let scrub = |text: &String| director.redactor.text(text).chars().take(500).collect();
         let void = void.or_else(|| self.flaw_in(&bundle));
-        if void.is_none() && bundle.servers.is_empty() && !self.slot.is_baseline() {
+        if void.is_none()
+            && bundle.calls.is_empty()
+            && self.director.plan.servers_of(self.slot).any(|server| !server.is_rest())
+        {
             warnings.push(format!(
-                "the agent started no server; its stderr is in {}",
+                "the agent spoke to no server; its stderr is in {}",
                 self.run.folder().display()
             ));
         }
-        let decided = if void.is_none() { bench.decide(&bundle, &[]).await } else { Ok(Vec::new()) };
-        let expectations = match decided {
-            // The agents' work is kept, so that `judge` can decide it once the condition is mended.
-            Err(fault @ Error::Undecidable(_)) => {
-                warnings.push(format!("{fault}; mend that, and run `onrecord judge`"));
-                Vec::new()
-            }
-            decided => decided?,
-        };
+        let expectations = if void.is_none() { bench.decide(&bundle, &[]).await? } else { Vec::new() };
         Ok(Played {
             run: self.run.name(),
             void: void.as_ref().map(scrub),
@@ -236,6 +231,16 @@ impl Trial<'_> {
                 claim.name
             )
         });
-        outside.or_else(|| (bundle.integrity == "altered").then(|| "its record was altered".into()))
+        let is_down = |server: &&ServerView| {
+            let mut calls = bundle.calls.iter().filter(|call| call.server == server.name).peekable();
+            calls.peek().is_some()
+                && calls.all(|call| matches!(call.status, Status::Unsent | Status::Unknown))
+        };
+        let down = bundle
+            .servers
+            .iter()
+            .find(is_down)
+            .map(|server| format!("the server {} answered nothing", server.name));
+        outside.or(down).or_else(|| (bundle.integrity == "altered").then(|| "its record was altered".into()))
     }
 }

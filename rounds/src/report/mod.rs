@@ -87,7 +87,7 @@ impl Report {
     pub fn of_played(round: &Round, played: &[Option<Played>]) -> Self {
         let runs: Vec<_> = round.slots.iter().zip(played.iter().map(Option::as_ref)).collect();
         let mut conditions: Vec<_> =
-            round.conditions.iter().map(|criterion| Condition::of(criterion, &runs)).collect();
+            round.conditions.iter().filter_map(|criterion| Condition::of(criterion, &runs)).collect();
         conditions.sort_by_key(|condition| (!condition.kill, std::cmp::Reverse(condition.outcome)));
         let outcome = match conditions.iter().map(|condition| condition.outcome).max() {
             Some(Standing::Fail) => Standing::Fail,
@@ -114,20 +114,25 @@ impl Report {
 }
 
 impl Condition {
-    fn of(criterion: &Criterion, runs: &Runs<'_>) -> Self {
+    /// `None` for one that is for baselines alone, and so gates nothing.
+    fn of(criterion: &Criterion, runs: &Runs<'_>) -> Option<Self> {
         let Criterion { id, description, pass_rate, scenarios, is_judged } = criterion.clone();
         let applies = |slot: &Slot| scenarios.as_ref().is_none_or(|only| only.contains(&slot.scenario));
         let gating = runs.iter().filter(|(slot, _)| applies(slot) && !slot.is_baseline());
         let tally: Tally = gating
             .map(|(_, played)| played.map_or(Standing::Pending, |played| played.standing_in(&id)))
             .collect();
-        // One that is for baselines alone gates nothing.
-        let outcome = if tally.runs == 0 && runs.iter().any(|(slot, _)| applies(slot)) {
-            Standing::Pass
-        } else {
-            tally.against(pass_rate)
-        };
-        Self { id, description, pass_rate, kill: pass_rate >= 1.0, judged: is_judged, outcome, tally }
+        let is_gate = tally.runs > 0 || !runs.iter().any(|(slot, _)| applies(slot));
+        let outcome = tally.against(pass_rate);
+        is_gate.then_some(Self {
+            id,
+            description,
+            pass_rate,
+            kill: pass_rate >= 1.0,
+            judged: is_judged,
+            outcome,
+            tally,
+        })
     }
 }
 

@@ -66,7 +66,17 @@ impl Report {
             .door_differences
             .iter()
             .map(|one| vec![(&one.accepted_by).into(), (&one.rejected_by).into(), (&one.input).into()]);
+        let warnings: Vec<_> = self
+            .runs
+            .iter()
+            .flat_map(|row| {
+                row.warnings
+                    .iter()
+                    .map(|warning| vec![row.run.as_deref().unwrap_or("").into(), warning.into()])
+            })
+            .collect();
         vec![
+            Section::capped("Warnings", &["Run", "Warning"], warnings.into_iter()),
             groups("The upstream's errors", &self.errors),
             groups("The proxy's refusals", &self.refusals),
             Section::capped("Feedback from agents", &["Scenario", "Agent", "Call", "Said"], feedback),
@@ -157,12 +167,7 @@ impl Report {
                 Text(row.outcome.as_str().into(), Some(row.outcome)),
                 format!("{} × {}", row.slot.scenario, row.slot.agent),
             );
-            vec![
-                outcome,
-                cell.into(),
-                row.run.as_deref().unwrap_or("").into(),
-                [&row.reasons[..], &row.warnings].concat().join("; ").into(),
-            ]
+            vec![outcome, cell.into(), row.run.as_deref().unwrap_or("").into(), row.reasons.join("; ").into()]
         });
         Section::capped("Runs that did not pass", &["Outcome", "Cell", "Run", "Why"], rows)
     }

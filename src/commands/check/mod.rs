@@ -5,7 +5,7 @@ mod text;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use clap::ValueEnum;
 use onrecord_recorder::journal::RunSurvey;
 use onrecord_recorder::{Home, Run, private, read_text};
@@ -70,6 +70,11 @@ impl Args {
             }
             None => Vec::new(),
         });
+        if let Some((id, fault)) =
+            bundle.expectations.iter().flatten().find_map(|one| Some((&one.id, one.fault.as_ref()?)))
+        {
+            bail!("cannot decide `{id}`: {fault}");
+        }
         terminal::unless_closed(match self.format {
             Format::Text => text::print(&bundle),
             Format::Json => terminal::print_json(&bundle),

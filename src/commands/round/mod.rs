@@ -78,7 +78,7 @@ impl ReportArgs {
 
 impl ListArgs {
     pub(super) fn run(self, home: &Home) -> Result<Exit> {
-        let reports: Vec<_> = Round::all(home)?.iter().map(Report::of).collect::<Result<_, _>>()?;
+        let reports: Vec<_> = Round::all(home).iter().map(Report::of).collect::<Result<_, _>>()?;
         match self.format {
             Format::Json => {
                 let row = |one: &Report| json!({"round": one.round, "file": one.file, "started_at": one.started_at, "runs": one.runs.len(), "outcome": one.outcome});
