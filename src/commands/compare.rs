@@ -20,6 +20,7 @@ pub(crate) struct Args {
     before: Option<String>,
     /// The later one [default: the latest round]
     after: Option<String>,
+    /// How to print the outcome
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

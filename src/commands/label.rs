@@ -14,7 +14,9 @@ use crate::terminal::{self, Column, Format, Table};
     after_help = "With no verdict it lists the labels. `onrecord ui` is the quicker way to label many runs."
 )]
 pub(crate) struct Args {
+    /// A run's id or folder
     run: Option<String>,
+    /// Your verdict on it
     #[arg(value_parser = ["pass", "fail"])]
     verdict: Option<String>,
     /// The judged condition that this answers [default: all]
@@ -26,8 +28,10 @@ pub(crate) struct Args {
     /// The exact words that decide it
     #[arg(long, value_name = "TEXT", requires = "verdict")]
     quote: Option<String>,
+    /// Why you decided so
     #[arg(long, value_name = "TEXT", requires = "verdict")]
     note: Option<String>,
+    /// How to print the outcome
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

@@ -9,6 +9,7 @@ use crate::terminal::{self, Column, Format, Table, units};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
+    /// How to print the outcome
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

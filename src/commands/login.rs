@@ -27,6 +27,7 @@ pub(crate) struct Args {
     /// Delete the login for this URL
     #[arg(long, conflicts_with = "SignInArgs")]
     forget: bool,
+    /// How to print the outcome
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]

@@ -23,6 +23,7 @@ pub(crate) struct Args {
     change: Option<Change>,
     #[command(flatten)]
     selection: SelectionArgs,
+    /// How to print the outcome
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

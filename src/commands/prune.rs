@@ -25,6 +25,7 @@ pub(crate) struct Args {
     /// Delete them. Without this they are only listed
     #[arg(long)]
     yes: bool,
+    /// How to print the outcome
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

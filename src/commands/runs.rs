@@ -27,6 +27,7 @@ pub(crate) struct Args {
     /// List all of them
     #[arg(long)]
     all: bool,
+    /// How to print the outcome
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

@@ -28,6 +28,7 @@ pub(crate) struct Args {
     /// Also redact this variable's value
     #[arg(long, value_name = "VAR")]
     credential_env: Vec<String>,
+    /// How to print the outcome
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

@@ -15,6 +15,7 @@ use crate::values;
 pub(crate) struct Args {
     #[command(subcommand)]
     command: Command,
+    /// How to print the outcome
     #[arg(long, global = true, value_enum, default_value_t)]
     format: Format,
 }

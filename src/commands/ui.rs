@@ -17,6 +17,7 @@ pub(crate) struct Args {
     /// Where to serve the page. Port 0 picks a free one
     #[arg(long, value_name = "ADDR", value_parser = values::address, default_value = "127.0.0.1:0")]
     listen: SocketAddr,
+    /// How to print the outcome
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

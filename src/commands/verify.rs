@@ -21,6 +21,7 @@ pub(crate) struct Args {
     /// The head hash that an earlier `verify` printed. Kept elsewhere, it shows even a complete rewrite
     #[arg(long, value_name = "HASH", value_parser = hash)]
     expect_head: Option<String>,
+    /// How to print the outcome
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

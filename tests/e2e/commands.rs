@@ -26,7 +26,7 @@ fn the_demo_leaves_a_sealed_run_that_its_hints_can_read() {
     let demo = lab.run(&["demo"]);
     assert_eq!(demo.code, 0, "{}", demo.stderr);
     let hints = demo.stdout.lines().filter_map(|line| line.strip_prefix("  onrecord ")?.split("  ").next());
-    let hints: Vec<_> = hints.filter(|hint| !hint.contains("COMMAND")).collect();
+    let hints: Vec<_> = hints.filter(|hint| !hint.contains("COMMAND") && *hint != "ui").collect();
     assert!(hints.len() >= 3, "{}", demo.stdout);
     for hint in hints {
         let ran = lab.run(&hint.split(' ').collect::<Vec<_>>());

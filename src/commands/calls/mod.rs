@@ -28,6 +28,7 @@ pub(crate) struct Args {
     /// Show each call as it ends, for as long as the run is live. As JSON, one object a line
     #[arg(short, long)]
     follow: bool,
+    /// How to print the outcome
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]

@@ -35,6 +35,7 @@ pub(crate) struct Args {
     /// A TOML file of pass conditions
     #[arg(long, value_name = "FILE")]
     expect: Option<PathBuf>,
+    /// How to print the outcome
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
 }

@@ -36,6 +36,7 @@ pub(crate) struct Args {
     /// How long a server may take over each answer
     #[arg(long, value_name = "TIME", value_parser = values::time, default_value = "30s")]
     timeout: Duration,
+    /// How to print the outcome
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     /// The global `--store`, which each server should then have too.

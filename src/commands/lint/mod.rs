@@ -59,6 +59,7 @@ pub(crate) struct Args {
     /// How long a live server may take over each answer
     #[arg(long, value_name = "TIME", value_parser = values::time, default_value = "20s")]
     timeout: Duration,
+    /// How to print the outcome
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     #[command(flatten)]

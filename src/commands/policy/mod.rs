@@ -18,6 +18,7 @@ pub(crate) enum Command {
     Init(init::Args),
     /// List the policies that --guard knows by name
     List {
+        /// How to print the outcome
         #[arg(long, value_enum, default_value_t)]
         format: Format,
     },

@@ -41,6 +41,7 @@ pub(crate) struct Args {
     /// Also check that new names start with this
     #[arg(long, value_name = "TEXT")]
     prefix: Option<String>,
+    /// How to print the outcome
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

@@ -30,7 +30,7 @@ const VARIABLES: &str =
     override_usage = "onrecord mcp [OPTIONS] -- COMMAND [ARG]...\n       onrecord mcp [OPTIONS] --url URL"
 )]
 pub(crate) struct McpArgs {
-    /// With --listen and a command: the most processes of the server that run at once
+    /// With --listen and a command: the most processes of the upstream that run at once
     #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u16).range(1..))]
     max_children: u16,
     /// Add a send_feedback tool, with which agents can report what surprised them

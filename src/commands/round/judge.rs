@@ -26,6 +26,7 @@ pub(crate) struct JudgeArgs {
     /// How many judges may run at once
     #[arg(short, long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..))]
     jobs: u8,
+    /// How to print the outcome
     #[arg(long, value_enum, default_value_t)]
     format: ReportFormat,
 }

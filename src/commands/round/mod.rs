@@ -35,12 +35,14 @@ pub(crate) struct PlayArgs {
     /// How many runs may go at once. Runs that need one lock still take turns
     #[arg(short, long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..))]
     jobs: u8,
+    /// How to print the outcome
     #[arg(long, value_enum, default_value_t)]
     format: ReportFormat,
 }
 
 #[derive(clap::Args)]
 pub(crate) struct ListArgs {
+    /// How to print the outcome
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -50,6 +52,7 @@ pub(crate) struct ListArgs {
 pub(crate) struct ReportArgs {
     /// A round's id, or a round file for its latest round [default: the latest]
     round: Option<String>,
+    /// How to print the outcome
     #[arg(long, value_enum, default_value_t)]
     format: ReportFormat,
 }

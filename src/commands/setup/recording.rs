@@ -25,7 +25,7 @@ pub(crate) struct RecordArgs {
     /// The server's name in the record [default: from its command or URL]
     #[arg(long, value_name = "NAME")]
     server: Option<String>,
-    /// Label the run
+    /// Tag the run, to find it by later
     #[arg(long, value_name = "KEY=VALUE", value_parser = values::tag)]
     tag: Vec<(String, String)>,
     /// Have each message on disk before it is passed on, so that the record survives power loss

@@ -43,6 +43,7 @@ pub(crate) struct Args {
     /// The URL is a REST API's [default: as the ledger suggests]
     #[arg(long, requires = "url")]
     rest: bool,
+    /// How to print the outcome
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]

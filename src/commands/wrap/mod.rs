@@ -48,6 +48,7 @@ struct Target {
     /// Show what would change, and write nothing
     #[arg(long)]
     dry_run: bool,
+    /// How to print the outcome
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
