@@ -24,9 +24,9 @@ def stays_flat(lab: Lab) -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 8192), most_files))
     listener = lab.enter_context(socket.create_server(("127.0.0.1", 0)))
     proxy = lab.onrecord(listener.getsockname()[1])
-    for wave in range(1, 6):
+    for wave in range(1, 21):
         ends = [end for _ in range(STREAMS) for end in open_stream(proxy, listener)]
-        if wave in (1, 5):
+        if wave in (1, 10, 20):
             report(f"opening {STREAMS:,} streams, wave {wave}", proxy)
         for end in ends:
             end.close()

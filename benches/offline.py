@@ -1,34 +1,46 @@
 """What the commands that read runs cost, at a usual size and at ten times that."""
 
+import contextlib
 import json
 import os
 import shutil
 import subprocess
 import time
 
-from lab import BINARY, Lab, answer, call, heading, row
+from lab import BINARY, Lab, Server, answer, call, heading, row
 
 
 def record(lab: Lab, run: str, calls: int) -> None:
-    with open(lab.folder / "requests", "w+") as requests:
-        requests.writelines(f"{call('get_widget')}\n" for _ in range(calls))
-        requests.seek(0)
-        command = (BINARY, "mcp", "--run", run, "--", "echo-server", answer('{"id": 1, "name": "a widget"}'))
-        lab.start(None, *command, stdin=requests).wait()
+    """Ten calls at a time."""
+    command = (BINARY, "mcp", "--run", run, "--", "echo-server", answer('{"id": 1, "name": "a widget"}'))
+    proxy = lab.start(None, *command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    assert proxy.stdin and proxy.stdout
+    requests = f"{call('get_widget')}\n".encode() * 10
+    for _ in range(calls // 10):
+        os.write(proxy.stdin.fileno(), requests)
+        for _ in range(10):
+            proxy.stdout.readline()
+    proxy.communicate()
 
 
 def copy_runs(lab: Lab, run: str, numbers: range) -> None:
+    """Each is a minute older than the one before."""
     for number in numbers:
-        shutil.copytree(lab.home / "runs" / run, lab.home / "runs" / f"{run}-{number}")
+        copy = shutil.copytree(lab.home / "runs" / run, lab.home / "runs" / f"{run}-{number}")
+        os.utime(copy / "1.jsonl", (time.time() - 60 * number,) * 2)
 
 
 def measure(lab: Lab, command: str, size: str) -> None:
-    start = time.perf_counter()
+    start, peak = time.perf_counter(), 0.0
     process = lab.start(None, BINARY, *command.split())
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(status, command)
-    row(f"`{command}`", size, f"{time.perf_counter() - start:.2f} s", f"{usage.ru_maxrss / 1000:.0f} MB")
+    while process.poll() is None:
+        # A process that has just ended has no memory to read.
+        with contextlib.suppress(IndexError):
+            peak = Server(0, process.pid).megabytes("VmHWM")
+        time.sleep(0.002)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    row(f"`{command}`", size, f"{time.perf_counter() - start:.2f} s", f"{peak:.0f} MB")
 
 
 def tool(number: int) -> dict[str, object]:
@@ -53,6 +65,5 @@ def reading(lab: Lab) -> None:
     record(lab, "small", 10)
     for numbers in (range(1, 1_000), range(1_000, 10_000)):
         copy_runs(lab, "small", numbers)
-        os.utime(lab.home / "runs/small/1.jsonl")
         for command in ("runs", "calls"):
             measure(lab, command, f"{numbers.stop:,} runs")

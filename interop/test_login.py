@@ -43,7 +43,9 @@ def test_a_client_without_oauth_works_on_through_a_refresh(lab, url, client, mod
         old, _, new = (result["content"][0]["text"] for result in converse(lab, client, proxy, mode, script))
         record = "".join(path.read_text() for path in (lab.folder / "home/runs/r").glob("*.jsonl"))
         assert old != new and old not in record and new not in record
-    assert [call["status"] for call in lab.calls("r", "tools/call")] == ["ok"] * 6
+    # A call that met an expired token is in the record twice.
+    calls = [call for call in lab.calls("r", "tools/call") if call["http_status"] != 401]
+    assert [call["status"] for call in calls] == ["ok"] * 6
 
 
 def test_two_proxies_share_a_login_through_refreshes_and_a_lapse(lab, url):
