@@ -2,6 +2,7 @@
 //!
 //! This crate is a part of the `onrecord` binary, and has no stable interface of its own.
 
+mod ahead;
 pub mod calls;
 mod error;
 pub mod export;

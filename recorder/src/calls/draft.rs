@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::value::{self, Collected};
-use super::{Call, Details};
+use super::{Call, CallId, Details};
 use crate::journal::{Door, Header, Kind, Line, Party, StoredLink};
 
 /// Where ChatGPT, Codex and VS Code name their conversation in `_meta`, the most exact first.
@@ -68,6 +68,10 @@ impl Draft {
         }
         draft.add(line, link);
         draft
+    }
+
+    pub(super) fn id(&self) -> CallId {
+        self.call.call
     }
 
     /// Whether it has a status. A later line may still change that, as when a broken stream is resumed.

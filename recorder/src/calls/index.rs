@@ -96,7 +96,7 @@ impl Index {
         };
         let mut draft: Option<Draft> = None;
         for &offset in &self.entries[place].offsets {
-            reader.skip_to(offset)?;
+            reader.seek(offset)?;
             let Some(line) = reader.next_line()?.and_then(Line::parse) else { continue };
             for link in line.calls.iter().filter(|link| link.call == call) {
                 match &mut draft {

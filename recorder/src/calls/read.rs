@@ -1,14 +1,17 @@
 //! A run's calls in order of arrival, in memory that does not grow with the run.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::Path;
+use std::vec;
 
 use onrecord_wire::Role;
 
 use super::Call;
 use super::draft::Draft;
+use crate::ahead;
 use crate::error::Error;
-use crate::journal::{Header, JournalSurvey, Line, LineReader, RunSurvey, WINDOW};
+use crate::journal::{Header, JournalSurvey, Line, LineReader, RunSurvey};
 
 /// Gives `visit` each readable line of a journal, with its bytes.
 pub fn for_each_line(journal: &JournalSurvey, mut visit: impl FnMut(&Line<'_>, &[u8])) -> Result<(), Error> {
@@ -28,13 +31,16 @@ pub struct Calls<'a> {
     unopened: Vec<&'a JournalSurvey>,
     open: Vec<(Call, JournalCalls<'a>)>,
     with_details: bool,
+    threads_each: usize,
 }
 
 impl RunSurvey {
     pub fn calls(&self) -> Calls<'_> {
         let mut unopened: Vec<_> = self.journals.iter().filter(|journal| journal.counts.calls > 0).collect();
         unopened.sort_by_key(|journal| std::cmp::Reverse(journal.started_at));
-        Calls { unopened, open: Vec::new(), with_details: false }
+        let long_journals = unopened.iter().filter(|journal| journal.stretches.len() > 1).count();
+        let threads_each = ahead::threads() / long_journals.max(1);
+        Calls { unopened, open: Vec::new(), with_details: false, threads_each }
     }
 }
 
@@ -51,7 +57,7 @@ impl<'a> Calls<'a> {
                 earliest.is_none_or(|((at, _), _)| journal.started_at <= Some(at))
             };
             if let Some(journal) = self.unopened.pop_if(may_come_first) {
-                self.keep(JournalCalls::open(journal)?)?;
+                self.keep(JournalCalls::open(journal, self.with_details, self.threads_each))?;
                 continue;
             }
             let Some((_, index)) = earliest else { return Ok(None) };
@@ -62,7 +68,7 @@ impl<'a> Calls<'a> {
     }
 
     fn keep(&mut self, mut journal: JournalCalls<'a>) -> Result<(), Error> {
-        self.open.extend(journal.advance(self.with_details)?.map(|call| (call, journal)));
+        self.open.extend(journal.advance()?.map(|call| (call, journal)));
         Ok(())
     }
 }
@@ -77,51 +83,35 @@ impl Iterator for Calls<'_> {
 
 struct JournalCalls<'a> {
     survey: &'a JournalSurvey,
-    header: Arc<Header>,
-    reader: LineReader,
+    stretches: Box<dyn Iterator<Item = Result<Vec<Draft>, Error>> + Send>,
+    drafts: vec::IntoIter<Draft>,
     late_reader: Option<LineReader>,
-    /// The calls in the window, each with the offset at which it started.
-    drafts: BTreeMap<u64, (u64, Draft)>,
 }
 
 impl<'a> JournalCalls<'a> {
-    fn open(survey: &'a JournalSurvey) -> Result<Self, Error> {
+    fn open(survey: &'a JournalSurvey, with_details: bool, threads: usize) -> Self {
+        let (path, stretches) = (survey.path.clone(), survey.stretches.clone());
         let header = survey.header.clone().unwrap_or_default();
-        Ok(Self {
-            survey,
-            header,
-            reader: LineReader::open(&survey.path)?,
-            late_reader: None,
-            drafts: BTreeMap::new(),
-        })
+        let stretches = ahead::map(stretches.len(), threads, move |index| {
+            read_stretch(&path, &stretches[index], &header, with_details)
+        });
+        Self { survey, stretches: Box::new(stretches), drafts: vec::IntoIter::default(), late_reader: None }
     }
 
-    fn advance(&mut self, with_details: bool) -> Result<Option<Call>, Error> {
+    fn advance(&mut self) -> Result<Option<Call>, Error> {
         loop {
-            let offset = self.reader.offset();
-            let is_ripe =
-                self.drafts.first_key_value().is_some_and(|(_, (start, _))| offset - start >= WINDOW);
-            if is_ripe || offset >= self.survey.length {
-                break;
+            if let Some(draft) = self.drafts.next() {
+                return self.finish(draft).map(Some);
             }
-            let Some(bytes) = self.reader.next_line()? else { break };
-            let Some(line) = Line::parse(bytes) else { continue };
-            for link in &line.calls {
-                if link.role == Role::Request {
-                    self.drafts.insert(
-                        link.call.number,
-                        (offset, Draft::open(&self.header, &line, link, with_details)),
-                    );
-                } else if let Some((_, draft)) = self.drafts.get_mut(&link.call.number) {
-                    draft.add(&line, link);
-                }
-            }
+            let Some(drafts) = self.stretches.next() else { return Ok(None) };
+            self.drafts = drafts?.into_iter();
         }
-        self.drafts.pop_first().map(|(number, (_, draft))| self.finish(number, draft)).transpose()
     }
 
-    fn finish(&mut self, number: u64, mut draft: Draft) -> Result<Call, Error> {
-        for &offset in self.survey.late_lines.get(&number).into_iter().flatten() {
+    /// Late lines are added one call at a time, since small requests may have huge answers.
+    fn finish(&mut self, mut draft: Draft) -> Result<Call, Error> {
+        let number = draft.id().number;
+        for offset in self.survey.late_lines_of(number) {
             let reader = match &mut self.late_reader {
                 Some(reader) => reader,
                 unopened => unopened.insert(LineReader::open(&self.survey.path)?),
@@ -136,4 +126,29 @@ impl<'a> JournalCalls<'a> {
         }
         Ok(draft.finish())
     }
+}
+
+/// The calls that begin in these bytes, as far as they go there.
+fn read_stretch(
+    path: &Path,
+    bytes: &Range<u64>,
+    header: &Header,
+    with_details: bool,
+) -> Result<Vec<Draft>, Error> {
+    let mut reader = LineReader::open(path)?;
+    reader.seek(bytes.start)?;
+    let (mut drafts, mut places) = (Vec::<Draft>::new(), HashMap::new());
+    while reader.offset() < bytes.end {
+        let Some(line) = reader.next_line()? else { break };
+        let Some(line) = Line::parse(line) else { continue };
+        for link in &line.calls {
+            if link.role == Role::Request {
+                places.insert(link.call.number, drafts.len());
+                drafts.push(Draft::open(header, &line, link, with_details));
+            } else if let Some(&place) = places.get(&link.call.number) {
+                drafts[place].add(&line, link);
+            }
+        }
+    }
+    Ok(drafts)
 }

@@ -12,6 +12,15 @@ impl Head {
     /// What the first line follows.
     pub(super) const START: Self = Self([b'0'; 64]);
 
+    /// The length of what `finish_line` adds.
+    pub(super) const ENDING_LENGTH: usize = OPENING.len() + 64 + CLOSING.len();
+
+    /// The hash of a whole line, if it is the one that the line claims.
+    pub(super) fn follow(self, line: &[u8]) -> Option<Self> {
+        let (hashed, claimed) = Self::split(line)?;
+        (self.after(hashed) == claimed).then_some(claimed)
+    }
+
     pub(super) fn after(self, unfinished_line: &[u8]) -> Self {
         let digest = Sha256::new().chain_update(self.0).chain_update(unfinished_line).finalize();
         let mut hex = [0; 64];

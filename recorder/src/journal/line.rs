@@ -1,13 +1,12 @@
 //! A journal's lines, read back.
 
 use std::borrow::Cow;
-use std::fs::File;
-use std::io::{BufRead, BufReader, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use jiff::Timestamp;
+use memchr::memmem::Finder;
 use onrecord_wire::sse::Event;
 use onrecord_wire::{Json, Role, Status, text_of};
 use serde::{Deserialize, Serialize};
@@ -15,7 +14,6 @@ use serde_json::value::RawValue;
 
 use super::{Kind, Party};
 use crate::calls::CallId;
-use crate::error::{Context, Error};
 
 /// One line. Members that it does not know are ignored, and large ones are decoded only on request.
 #[derive(Debug, Deserialize)]
@@ -69,6 +67,17 @@ impl<'a> Line<'a> {
         serde_json::from_str(str::from_utf8(line).ok()?).ok()
     }
 
+    /// Only the members before the body, for a line whose hash already vouches for the rest.
+    pub(super) fn parse_start(line: &[u8], buffer: &'a mut Vec<u8>) -> Option<Self> {
+        static BODY: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#","bytes":"#));
+        buffer.clear();
+        match BODY.find(line) {
+            Some(body) => buffer.extend(line[..body].iter().chain(b"}")),
+            None => buffer.extend(line),
+        }
+        Self::parse(buffer)
+    }
+
     /// The bytes that passed, redaction and compression aside.
     pub fn content(&self) -> Vec<u8> {
         let text =
@@ -113,52 +122,5 @@ impl<'a> Line<'a> {
 
     fn http_member(&self, key: &str) -> Option<Json<'a>> {
         Json::from(self.http?).members().find(|(name, _)| name == key).map(|(_, value)| value)
-    }
-}
-
-/// Reads whole lines. A last line with no line end is left for later, since it may still be being written.
-pub(crate) struct LineReader {
-    path: PathBuf,
-    file: BufReader<File>,
-    offset: u64,
-    line: Vec<u8>,
-}
-
-impl LineReader {
-    pub(crate) fn open(path: &Path) -> Result<Self, Error> {
-        let file = BufReader::with_capacity(64 * 1024, File::open(path).cannot("read", path)?);
-        Ok(Self { path: path.to_owned(), file, offset: 0, line: Vec::new() })
-    }
-
-    /// Where the next line starts.
-    pub(crate) fn offset(&self) -> u64 {
-        self.offset
-    }
-
-    /// After the last whole line: whether a part of another follows it.
-    pub(crate) fn is_torn(&self) -> bool {
-        !self.line.is_empty()
-    }
-
-    pub(crate) fn seek(&mut self, offset: u64) -> Result<(), Error> {
-        self.offset = self.file.seek(SeekFrom::Start(offset)).cannot("read", &self.path)?;
-        Ok(())
-    }
-
-    /// Keeps what it has read ahead, if the line is in that.
-    pub(crate) fn skip_to(&mut self, offset: u64) -> Result<(), Error> {
-        self.file.seek_relative(offset.wrapping_sub(self.offset).cast_signed()).cannot("read", &self.path)?;
-        self.offset = offset;
-        Ok(())
-    }
-
-    pub(crate) fn next_line(&mut self) -> Result<Option<&[u8]>, Error> {
-        self.line.clear();
-        self.file.read_until(b'\n', &mut self.line).cannot("read", &self.path)?;
-        if !self.line.ends_with(b"\n") {
-            return self.seek(self.offset).map(|()| None);
-        }
-        self.offset += self.line.len() as u64;
-        Ok(Some(&self.line))
     }
 }

@@ -4,16 +4,17 @@ mod chain;
 mod entry;
 mod header;
 mod line;
+mod reader;
 mod render;
+mod stretch;
 mod survey;
 mod tail;
 mod writer;
 
 pub use entry::{Body, Content, Entry, Http, Kind, Party};
 pub use header::{Door, Header, Upstream};
-pub(crate) use line::LineReader;
 pub use line::{Line, StoredLink, StoredRefusal};
-pub(crate) use survey::WINDOW;
+pub(crate) use reader::LineReader;
 pub use survey::{Counts, Integrity, JournalSurvey, RunSurvey};
 pub use writer::{Journal, Ticket, Unwritten};
 

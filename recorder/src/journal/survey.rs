@@ -1,22 +1,22 @@
 //! One pass over a run: whether its chains hold, what it contains, and where each call's late lines are.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::fs;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use onrecord_wire::{Json, Role, Status, TOOLS_CALL};
+use onrecord_wire::{Json, Role};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::chain::Head;
-use super::{Door, FORMAT, Header, Kind, Line, LineReader};
-use crate::error::Error;
+use super::stretch::{self, AFTER_SEAL, Stretch};
+use super::{FORMAT, Header, Line, LineReader};
+use crate::ahead;
+use crate::error::{Context, Error};
 use crate::run::Run;
-
-/// A reader keeps a call open for this many bytes of journal. Lines that come later are fetched by their offset,
-/// so that one call that takes an hour does not keep all the others in memory.
-pub(crate) const WINDOW: u64 = 1024 * 1024;
 
 /// In order from best to worst.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -63,8 +63,10 @@ pub struct JournalSurvey {
     last_action_at: Option<Timestamp>,
     /// The length of the whole lines. A live journal is read up to here and no further.
     pub(crate) length: u64,
-    /// For each call that has them, the offsets of its lines beyond the window.
-    pub(crate) late_lines: HashMap<u64, Vec<u64>>,
+    /// The bytes of each stretch in which a call begins.
+    pub(crate) stretches: Vec<Range<u64>>,
+    /// Each line that lies beyond its call's stretch: the call, and the line's offset. Sorted.
+    late_lines: Vec<(u64, u64)>,
 }
 
 #[derive(Debug)]
@@ -76,7 +78,7 @@ impl RunSurvey {
     pub(crate) fn take(run: &Run) -> Result<Self, Error> {
         let mut journals = Vec::new();
         for (expected, number) in (1..).zip(run.journals()?) {
-            let mut journal = JournalSurvey::take(run, number)?;
+            let mut journal = JournalSurvey::take(run, number, stretch::SIZE)?;
             if number != expected {
                 journal.integrity =
                     Integrity::Altered { line: 1, problem: "a journal before this one is missing" };
@@ -134,118 +136,171 @@ impl RunSurvey {
     }
 }
 
-/// What the pass remembers about calls.
-#[derive(Default)]
-struct Seen {
-    /// Where each call in the window started.
-    open: BTreeMap<u64, u64>,
-    /// A failed task may report its failure twice.
-    failed_tasks: Vec<u64>,
-}
-
 impl JournalSurvey {
-    fn take(run: &Run, number: u32) -> Result<Self, Error> {
+    fn take(run: &Run, number: u32, stretch_size: u64) -> Result<Self, Error> {
         let path = run.journal_path(number);
-        let mut reader = LineReader::open(&path)?;
+        let length = fs::metadata(&path).cannot("read", &path)?.len();
         let mut survey = Self {
             number,
-            path,
+            path: path.clone(),
             header: None,
             integrity: Integrity::Unsealed,
-            head: String::new(),
+            head: Head::START.to_hex(),
             lines: 0,
             started_at: None,
             counts: Counts::default(),
             last_action_at: None,
             length: 0,
-            late_lines: HashMap::new(),
+            stretches: Vec::new(),
+            late_lines: Vec::new(),
         };
-        let (mut head, mut seen) = (Head::START, Seen::default());
-        while let Some(bytes) = reader.next_line()? {
-            survey.lines += 1;
-            let line = Line::parse(bytes);
-            let chained = Head::split(bytes).filter(|(hashed, claimed)| head.after(hashed) == *claimed);
-            if survey.lines == 1 {
-                survey.read_header(bytes, chained.is_some())?;
-                survey.started_at = line.as_ref().map(|line| line.at);
+        survey.read_header()?;
+        let door = survey.header.as_ref().map(|header| header.door).unwrap_or_default();
+        let inspect = move |index: usize| {
+            let start = index as u64 * stretch_size;
+            Stretch::inspect(&path, start..length.min(start + stretch_size), door)
+        };
+        let count = usize::try_from(length.div_ceil(stretch_size)).unwrap_or(usize::MAX);
+        let mut failed_tasks = Vec::new();
+        for stretch in ahead::map(count, ahead::threads(), inspect) {
+            let stretch = stretch?;
+            if stretch.lines == 0 && !stretch.is_torn {
+                continue;
             }
-            match (&survey.integrity, chained, &line) {
-                (Integrity::Altered { .. }, ..) => {}
-                (Integrity::Sealed, ..) => survey.condemn("it follows the seal"),
-                (_, None, _) if bytes.ends_with(b"\r\n") => {
-                    survey.condemn("its line ends were changed to CRLF")
-                }
-                (_, None, _) => survey.condemn("it was changed, or a line before it was removed"),
-                (_, _, None) => survey.condemn("it is not a journal line"),
-                (_, Some((_, claimed)), Some(line)) => {
-                    head = claimed;
-                    survey.integrity =
-                        if line.kind == Kind::Seal { Integrity::Sealed } else { Integrity::Unsealed };
-                }
+            // A live journal may have grown, or been cut after a failed write, between two looks at it.
+            if stretch.bytes.start != survey.length {
+                break;
             }
-            if let Some(line) = line {
-                survey.count(&line, &mut seen);
-            }
-            survey.length = reader.offset();
+            survey.join_chain(&stretch);
+            survey.add_up(stretch, &mut failed_tasks);
         }
-        if reader.is_torn() && survey.integrity == Integrity::Sealed {
-            survey.integrity = Integrity::Altered { line: survey.lines + 1, problem: "it follows the seal" };
-        }
-        survey.head = head.to_hex();
+        survey.late_lines.sort_unstable();
+        survey.late_lines.dedup();
         Ok(survey)
     }
 
-    fn condemn(&mut self, problem: &'static str) {
-        self.integrity = Integrity::Altered { line: self.lines, problem };
+    /// The offsets of a call's lines beyond its stretch.
+    pub(crate) fn late_lines_of(&self, call: u64) -> impl Iterator<Item = u64> {
+        let from = &self.late_lines[self.late_lines.partition_point(|(earlier, _)| *earlier < call)..];
+        from.iter().take_while(move |(of, _)| *of == call).map(|(_, offset)| *offset)
     }
 
-    fn read_header(&mut self, bytes: &[u8], is_chained: bool) -> Result<(), Error> {
+    fn read_header(&mut self) -> Result<(), Error> {
+        let mut reader = LineReader::open(&self.path)?;
+        let Some(bytes) = reader.next_line()? else { return Ok(()) };
+        let is_chained = Head::START.follow(bytes).is_some();
         let json = str::from_utf8(bytes).ok().and_then(Json::parse);
         let number = |key| json?.get(key)?.raw().parse::<u64>().ok();
         if let Some(format) = number("format").filter(|format| *format > FORMAT && is_chained) {
             return Err(Error::NewerFormat { path: self.path.clone(), format });
         }
         self.header = serde_json::from_slice(bytes).ok().map(Arc::new);
+        self.started_at = Line::parse(bytes).map(|line| line.at);
         if is_chained && (self.header.is_none() || number("journal") != Some(self.number.into())) {
-            self.condemn("it is not this journal's header");
+            self.integrity = Integrity::Altered { line: 1, problem: "it is not this journal's header" };
         }
         Ok(())
     }
 
-    fn count(&mut self, line: &Line<'_>, seen: &mut Seen) {
-        let offset = self.length;
-        while let Some(oldest) = seen.open.first_entry().filter(|oldest| offset - oldest.get() >= WINDOW) {
-            oldest.remove();
+    fn join_chain(&mut self, stretch: &Stretch) {
+        let fault = match self.integrity {
+            Integrity::Altered { .. } => return,
+            Integrity::Sealed => Some((1, AFTER_SEAL)),
+            Integrity::Unsealed => {
+                if let Some(head) = stretch.head {
+                    self.head = head.to_hex();
+                }
+                stretch
+                    .fault
+                    .or((stretch.is_sealed && stretch.is_torn).then_some((stretch.lines + 1, AFTER_SEAL)))
+            }
+        };
+        self.integrity = match fault {
+            Some((line, problem)) => Integrity::Altered { line: self.lines + line, problem },
+            None if stretch.is_sealed => Integrity::Sealed,
+            None => Integrity::Unsealed,
+        };
+    }
+
+    fn add_up(&mut self, stretch: Stretch, failed_tasks: &mut Vec<u64>) {
+        self.lines += stretch.lines;
+        self.length = stretch.bytes.end;
+        self.counts.calls += stretch.calls;
+        self.counts.refusals += stretch.refusals;
+        for (call, role) in stretch.errors {
+            // A failed task may report its failure twice.
+            if role == Role::TaskAnswer {
+                failed_tasks.push(call);
+            } else if failed_tasks.iter().rev().take(64).any(|failed| *failed == call) {
+                continue;
+            }
+            self.counts.errors += 1;
         }
-        for link in &line.calls {
-            let call = link.call.number;
-            if link.role == Role::Request {
-                seen.open.insert(call, offset);
-                self.counts.calls += 1;
-                if link.method == TOOLS_CALL
-                    || self.header.as_ref().is_some_and(|header| header.door == Door::Rest)
-                {
-                    self.last_action_at = Some(line.at);
-                }
-            } else if !seen.open.contains_key(&call) {
-                let offsets = self.late_lines.entry(call).or_default();
-                if offsets.last() != Some(&offset) {
-                    offsets.push(offset);
-                }
+        self.last_action_at = stretch.last_action_at.or(self.last_action_at);
+        self.late_lines.extend(stretch.late_lines);
+        self.stretches.extend((stretch.calls > 0).then_some(stretch.bytes));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    /// Calls overlap, and the last lines follow a seal if `seal_at` is not the end.
+    fn journal(steps: &[(u64, &str)], seal_at: usize) -> Vec<u8> {
+        let header = serde_json::to_string(&Header::default()).unwrap();
+        let mut lines = vec![format!(r#""header","journal":1,{}"#, &header[1..header.len() - 1])];
+        lines.extend(steps.iter().zip(1..).map(|((back, status), number): (_, u64)| match back {
+            0 => format!(r#""message","calls":[{{"call":"1.{number}","role":"request"}}]"#),
+            _ => format!(
+                r#""message","calls":[{{"call":"1.{}","role":"answer","status":"{status}"}}],"bytes":9,"json":{{"result":{number}}}"#,
+                number.saturating_sub(*back)
+            ),
+        }));
+        lines.insert(seal_at.clamp(1, lines.len()), r#""seal""#.into());
+        let (mut bytes, mut head) = (Vec::new(), Head::START);
+        for line in lines {
+            let line = format!(r#"{{"at":"2026-01-01T00:00:00Z","us":0,"kind":{line}"#);
+            head = head.after(line.as_bytes());
+            bytes.extend(line.bytes());
+            head.finish_line(&mut bytes);
+        }
+        bytes
+    }
+
+    fn reading(run: &Run, stretch_size: u64) -> String {
+        let survey = RunSurvey { journals: vec![JournalSurvey::take(run, 1, stretch_size).unwrap()] };
+        let calls: Vec<_> = survey.calls().map(Result::unwrap).collect();
+        let JournalSurvey { integrity, head, lines, counts, length, .. } = &survey.journals[0];
+        format!("{integrity:?} {head} {lines} {counts:?} {length} {calls:?}")
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn where_stretches_end_changes_nothing(
+            steps in prop::collection::vec((0..3_u64, prop::sample::select(&["ok", "error", "refused"][..])), 0..12),
+            seal_at in 0..40_usize,
+            damage: Option<(Index, Option<u8>)>,
+            size in 20..700_u64,
+        ) {
+            let mut bytes = journal(&steps, seal_at);
+            match damage.map(|(at, byte)| (at.index(bytes.len()), byte)) {
+                Some((at, Some(byte))) => bytes[at] = byte,
+                Some((at, None)) => bytes.truncate(at),
+                None => {}
             }
-            match link.status {
-                Some(Status::Error) if link.role == Role::TaskAnswer => {
-                    seen.failed_tasks.push(call);
-                    self.counts.errors += 1;
-                }
-                Some(Status::Error)
-                    if !seen.failed_tasks.iter().rev().take(64).any(|failed| *failed == call) =>
-                {
-                    self.counts.errors += 1
-                }
-                Some(Status::Refused) => self.counts.refusals += 1,
-                _ => {}
-            }
+            let folder = tempfile::tempdir().unwrap();
+            let run = Run::at(folder.path().into());
+            fs::write(run.journal_path(1), bytes).unwrap();
+            let whole = reading(&run, stretch::SIZE);
+            prop_assert!(damage.is_some() || seal_at <= steps.len() || whole.starts_with("Sealed"), "{}", whole);
+            prop_assert_eq!(reading(&run, size), whole);
         }
     }
 }
