@@ -27,6 +27,7 @@ pub(crate) use errands::HttpCourier;
 use events::EventRelay;
 use exchange::Exchange;
 pub(crate) use exchange::SESSION_ID;
+pub(crate) use paths::redirect_of;
 use paths::{Destination, Paths};
 
 /// A whole body, or the outline of one that is over the limit.

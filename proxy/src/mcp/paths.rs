@@ -6,7 +6,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use http::header::LOCATION;
-use http::{HeaderMap, Uri};
+use http::{HeaderMap, Uri, response};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use url::form_urlencoded::parse as pairs;
@@ -130,6 +130,12 @@ impl Paths {
     fn join(&self, asked: &Uri, address: &str) -> Option<Url> {
         self.base.url().join(asked.path_and_query()?.as_str()).ok()?.join(address).ok()
     }
+}
+
+/// Where the upstream itself pointed, in a response that has passed the relay.
+pub(crate) fn redirect_of(response: &response::Parts) -> Option<&str> {
+    let address = headers::text(&response.headers, &LOCATION).filter(|_| response.status.is_redirection())?;
+    Some(address.strip_prefix(VIA).unwrap_or(address))
 }
 
 fn alias(url: &Url) -> String {

@@ -15,6 +15,7 @@ use tokio::time::{sleep, timeout};
 use super::{Bridge, Line};
 use crate::http::body::Outgoing;
 use crate::http::{decode, headers};
+use crate::mcp::redirect_of;
 
 const RECONNECT_AFTER: Duration = Duration::from_secs(1);
 /// How many times in a row a stream is opened again without bringing anything.
@@ -76,6 +77,10 @@ impl Bridge {
                     "the upstream's response (HTTP {}) held no answer",
                     status.as_u16()
                 )))
+            } else if let Some(address) = redirect_of(&head) {
+                Ok(format!(
+                    "It redirects to {address}. The proxy follows no redirect; the user has to put that in --url."
+                ))
             } else {
                 Ok(text)
             }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, CONTENT_TYPE, LOCATION};
+use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderValue, Method, Request, Response, Uri, request};
 use onrecord_wire::{Json, text_of};
 
@@ -17,7 +17,7 @@ const INITIALIZED: &str = r#"{"jsonrpc":"2.0","method":"notifications/initialize
 
 #[derive(Default)]
 pub(super) struct Session {
-    /// Where to POST, if a redirect or a 2024 stream has named another place than `/mcp`.
+    /// Where to POST, if a 2024 stream has named another place than `/mcp`.
     pub(super) address: Option<Uri>,
     pub(super) id: Option<HeaderValue>,
     pub(super) revision: Option<HeaderValue>,
@@ -39,7 +39,6 @@ impl Bridge {
         let mut response = self.post(&message).await;
         // Each of these statuses says that the request was not run, so sending it again repeats nothing.
         let is_sent_again = match response.status().as_u16() {
-            307 | 308 => self.follow_redirect(&response),
             400 | 404 | 405 if opening.is_some() => self.open_2024_stream().await,
             404 if session_id.is_some() => self.renew(session_id).await && !line.ids.is_empty(),
             _ => false,
@@ -104,16 +103,6 @@ impl Bridge {
         }
         mirror::add_headers(&mut head.headers, &request, listing.as_deref());
         self.relay.carry(head, message.clone()).await
-    }
-
-    /// The relay has turned a redirect within the upstream into a path of its own. Others are not followed.
-    fn follow_redirect(&self, response: &Response<Outgoing>) -> bool {
-        let address =
-            response.headers().get(LOCATION).and_then(|address| Uri::try_from(address.as_bytes()).ok());
-        address
-            .filter(|address| address.host().is_none())
-            .map(|address| self.session.lock().address = Some(address))
-            .is_some()
     }
 
     /// Opens a new session in place of the expired one, unless another request already has.
