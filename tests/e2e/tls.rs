@@ -18,12 +18,16 @@ fn certified() -> (String, Arc<ServerConfig>) {
     let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
     let key = KeyPair::generate().unwrap();
     let leaf = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &authority).unwrap();
+    (authority.pem(), serving(&leaf, key))
+}
+
+fn serving(leaf: &rcgen::Certificate, key: KeyPair) -> Arc<ServerConfig> {
     let config = ServerConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))
         .with_safe_default_protocol_versions()
         .unwrap()
         .with_no_client_auth()
         .with_single_cert(vec![leaf.der().clone()], key.into());
-    (authority.pem(), Arc::new(config.unwrap()))
+    Arc::new(config.unwrap())
 }
 
 #[test]
@@ -51,6 +55,43 @@ fn an_https_upstream_is_reached_only_if_its_authority_is_trusted() {
     assert!(server.conn.complete_io(&mut server.sock).is_err());
     assert!(agent.read().text().contains("--ca-cert"));
     assert_eq!(lab.column("r", "status"), ["ok", "unsent"]);
+}
+
+#[test]
+fn a_self_signed_authority_may_be_the_server_if_it_is_given_and_has_the_name_and_dates() {
+    for (name, last_year, is_given, status) in [
+        ("127.0.0.1", 4000, true, "ok"),
+        ("127.0.0.1", 4000, false, "unsent"),
+        ("other.test", 4000, true, "unsent"),
+        ("127.0.0.1", 2001, true, "unsent"),
+    ] {
+        let (lab, upstream, key) = (Lab::new(), Upstream::new(), KeyPair::generate().unwrap());
+        let mut own = CertificateParams::new([name.to_owned()]).unwrap();
+        own.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        own.not_after = rcgen::date_time_ymd(last_year, 1, 1);
+        let own = own.self_signed(&key).unwrap();
+        lab.write("ca.pem", if is_given { own.pem() } else { certified().0 });
+        let url = format!("https://{}", upstream.address());
+        let proxy = Listening::start(&mut lab.onrecord(&[
+            "rest",
+            "--run",
+            "r",
+            "--url",
+            &url,
+            "--ca-cert",
+            "ca.pem",
+        ]));
+        let mut agent = proxy.request("GET /a", "");
+        let mut server =
+            StreamOwned::new(ServerConnection::new(serving(&own, key)).unwrap(), upstream.accept_socket());
+        if server.conn.complete_io(&mut server.sock).is_ok() {
+            let mut server = Peer::over(server);
+            server.read();
+            server.respond("200 OK", "");
+        }
+        agent.read();
+        assert_eq!(lab.column("r", "status"), [status], "{name} {last_year} {is_given}");
+    }
 }
 
 #[test]

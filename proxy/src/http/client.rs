@@ -106,7 +106,11 @@ impl Client {
     async fn connect(&self) -> Result<Connection, Stop> {
         let cause = match tokio::time::timeout(CONNECT_TIMEOUT, self.dial()).await {
             Ok(Ok(connection)) => return Ok(connection),
-            Ok(Err(error)) if error.to_string().contains("UnknownIssuer") => {
+            Ok(Err(error))
+                if ["UnknownIssuer", "CaUsedAsEndEntity"]
+                    .iter()
+                    .any(|why| error.to_string().contains(why)) =>
+            {
                 "its certificate is not signed by a known authority (the user can add one with --ca-cert)"
                     .into()
             }
