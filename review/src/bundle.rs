@@ -5,7 +5,7 @@ use std::io;
 
 use onrecord_lint::{Finding, Options, Server, ServerSize};
 use onrecord_recorder::calls::Call;
-use onrecord_recorder::journal::RunSurvey;
+use onrecord_recorder::journal::{Door, RunSurvey};
 use onrecord_recorder::{Error, Run, read_text};
 use onrecord_wire::Json;
 use serde::Serialize;
@@ -40,6 +40,7 @@ pub struct Bundle {
 #[derive(Serialize)]
 pub struct ServerView {
     pub name: String,
+    pub door: Door,
     pub instructions: Option<String>,
     /// What each client cuts from the instructions.
     pub(crate) cuts: Value,
@@ -73,7 +74,11 @@ impl Bundle {
             tags: survey.tags(),
             integrity: survey.integrity().as_str(),
             head: survey.head(),
-            servers: servers.into_iter().zip(report.servers).map(ServerView::of).collect(),
+            servers: servers
+                .into_iter()
+                .zip(report.servers)
+                .map(|(server, size)| ServerView::of(server, size, survey))
+                .collect(),
             findings: report.findings,
             calls: survey.calls().collect::<Result<_, _>>()?,
             state: None,
@@ -129,8 +134,10 @@ impl Bundle {
 }
 
 impl ServerView {
-    fn of((server, size): (Server, ServerSize)) -> Self {
+    fn of(server: Server, size: ServerSize, survey: &RunSurvey) -> Self {
+        let header = survey.headers().find(|header| header.server == server.name);
         Self {
+            door: header.map(|header| header.door).unwrap_or_default(),
             name: server.name,
             instructions: server.instructions,
             cuts: json!(size.instructions.cuts),

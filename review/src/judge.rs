@@ -117,7 +117,7 @@ fn last_answer(mut text: &str) -> Option<Answer> {
 }
 
 /// Whether these words are in one of a bundle's texts, or in its JSON. Only whitespace may differ.
-pub fn is_quoted(bundle: &Value, quote: &str) -> bool {
+pub(crate) fn is_quoted(bundle: &Value, quote: &str) -> bool {
     fn squeezed(text: &str) -> String {
         text.split_whitespace().collect()
     }
@@ -133,6 +133,7 @@ pub fn is_quoted(bundle: &Value, quote: &str) -> bool {
             }
             Value::Array(items) => items.iter().any(|item| is_in_text(item, quote)),
             Value::Object(members) => members.values().any(|member| is_in_text(member, quote)),
+            Value::Number(number) => number.to_string() == quote,
             _ => false,
         }
     }

@@ -9,7 +9,8 @@ use onrecord_recorder::redact::Redactor;
 use onrecord_recorder::{Home, private, read_text};
 use serde::{Deserialize, Serialize};
 
-use crate::{Bundle, Grade, is_quoted};
+use crate::judge::is_quoted;
+use crate::{Bundle, Grade};
 
 const FORMAT: u64 = 1;
 const MAX_TEXT: usize = 10_000;

@@ -16,7 +16,7 @@ mod transcript;
 pub use bundle::{Account, Bundle, Reading, STATE_FILE, ServerView, TRANSCRIPT_FILE};
 pub use claims::{Claim, Verdict};
 pub use expect::{Condition, Expectation, Expectations, Outcome};
-pub use judge::{Calibration, Grade, Ruling, is_quoted};
+pub use judge::{Calibration, Grade, Ruling};
 pub use labels::{Label, LabelError, Labels};
 pub use leads::Lead;
 pub use linting::lint_run;

@@ -41,6 +41,11 @@ impl Launch {
         }
     }
 
+    /// A line whose paths start at `origin`, to be run in another folder.
+    pub(crate) fn from_afar(line: &str, origin: &Path, folder: &Path) -> Self {
+        Self::in_shell(&anchored(line, origin), folder).with("ONRECORD_ROUND_DIR", origin)
+    }
+
     pub(crate) fn with(mut self, name: &str, value: impl Into<OsString>) -> Self {
         self.variables.push((name.to_owned(), value.into()));
         self
@@ -146,9 +151,11 @@ pub(crate) async fn read_end(mut stream: impl AsyncRead + Unpin, kept: &mut Vec<
 }
 
 /// A command line that can run anywhere: each word that names a file in `folder` becomes its full path.
-pub(crate) fn anchored(line: &str, folder: &Path) -> String {
+fn anchored(line: &str, folder: &Path) -> String {
     let anchor = |(at, word): (usize, &str)| {
-        let path = file_named(word, folder).filter(|_| at > 0 || word.contains(['/', '\\']));
+        let (name, value) = split_assignment(word);
+        let path =
+            file_named(value, folder).filter(|_| at > 0 || !name.is_empty() || word.contains(['/', '\\']));
         let path = path.map(|path| path.to_string_lossy().into_owned());
         let quoted = path.and_then(|path| {
             if cfg!(windows) {
@@ -157,13 +164,25 @@ pub(crate) fn anchored(line: &str, folder: &Path) -> String {
                 shlex::try_quote(&path).ok().map(Into::into)
             }
         });
-        quoted.map_or_else(|| word.to_owned(), |quoted| quoted + &word[word.trim_end().len()..])
+        quoted.map_or_else(
+            || word.to_owned(),
+            |quoted| [name, &quoted, &word[word.trim_end().len()..]].concat(),
+        )
     };
     words(line.trim_start()).enumerate().map(anchor).collect()
 }
 
+/// The files that it may read. One that it is redirected to is not among them.
 pub(crate) fn files_named(line: &str, folder: &Path) -> Vec<PathBuf> {
-    words(line).filter_map(|word| file_named(word, folder)).filter(|path| path.is_file()).collect()
+    let words = || words(line).filter(|word| !word.trim().is_empty());
+    let inputs = std::iter::once("")
+        .chain(words())
+        .zip(words())
+        .filter(|(before, _)| !before.trim_end().ends_with('>'));
+    inputs
+        .filter_map(|(_, word)| file_named(split_assignment(word).1, folder))
+        .filter(|path| path.is_file())
+        .collect()
 }
 
 /// What is wrong with a command line, as far as can be told without running it.
@@ -175,6 +194,12 @@ pub(crate) fn fault_in(line: &str, folder: &Path) -> Option<String> {
     let is_path = program.contains('/') && !program.contains(['$', '~', '=', '(', ';', '`']);
     (is_path && !folder.join(program).exists())
         .then(|| format!("there is no {program}; paths start at {}", folder.display()))
+}
+
+/// `--flag=` or `NAME=`, if the word starts so, and the rest.
+fn split_assignment(word: &str) -> (&str, &str) {
+    let name = word.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "-_".contains(c));
+    word.split_at(name.strip_prefix('=').map_or(0, |value| word.len() - value.len()))
 }
 
 fn file_named(word: &str, folder: &Path) -> Option<PathBuf> {
@@ -204,15 +229,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_whole_words_that_name_files_are_anchored() {
+    fn only_words_that_name_files_are_anchored() {
         let folder = tempfile::tempdir().unwrap();
         ["a.py", "my b.md", "cat"]
             .iter()
             .for_each(|name| std::fs::write(folder.path().join(name), "").unwrap());
-        let anchored = anchored(r#"cat  a.py "my b.md" . 'see a.py now' | ./a.py $X"#, folder.path());
+        let anchored =
+            anchored(r#"cat  a.py "my b.md" . 'see a.py now' | ./a.py $X --in=a.py"#, folder.path());
         assert_eq!(
             anchored.replace(folder.path().to_str().unwrap(), "@"),
-            "cat  @/a.py '@/my b.md' . 'see a.py now' | @/./a.py $X"
+            "cat  @/a.py '@/my b.md' . 'see a.py now' | @/./a.py $X --in=@/a.py"
         );
+        assert_eq!(files_named("sh --in=a.py 2>>  cat", folder.path()), [folder.path().join("a.py")]);
     }
 }

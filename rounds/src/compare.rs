@@ -15,7 +15,7 @@ use crate::{Error, Report, Round, Standing};
 const SIGNIFICANCE: f64 = 0.05 + 1e-9;
 
 pub struct Side {
-    name: String,
+    pub name: String,
     outcome: Option<Standing>,
     /// Successes and trials, by kind and name.
     rates: BTreeMap<(&'static str, String), (u64, u64)>,
@@ -85,6 +85,8 @@ impl Side {
             .map(|cell| (("cell", format!("{} × {}", cell.scenario, cell.agent)), cell.tally));
         side.rates
             .extend(conditions.chain(cells).map(|(key, tally)| (key, (tally.pass, tally.pass + tally.fail))));
+        let names = round.slots.iter().flat_map(|slot| &slot.servers);
+        side.servers.extend(names.map(|name| (name.clone(), Catalog::default())));
         for played in round.played()?.into_iter().flatten() {
             for (tool, (succeeded, all)) in played.facts.tools {
                 let (flawless, runs) = side.rates.entry(("tool", tool)).or_default();
@@ -108,18 +110,23 @@ impl Side {
 }
 
 impl Comparison {
-    pub fn of(before: Side, after: Side) -> Self {
+    pub fn of(mut before: Side, after: Side) -> Self {
         let keys: BTreeSet<_> = before.rates.keys().chain(after.rates.keys()).collect();
         let counts = |side: &Side, key| side.rates.get(key).copied().filter(|(_, trials)| *trials > 0);
         let mut rates: Vec<_> =
             keys.into_iter().map(|key| Rate::of(key, counts(&before, key), counts(&after, key))).collect();
         rates.sort_by_key(|rate| (rate.trend, rate.kind != "condition"));
         // A server's name in the record follows its command, which a new version may change.
-        let is_one_each = before.servers.len() == 1 && after.servers.len() == 1;
-        let earlier =
-            |name| if is_one_each { before.servers.values().next() } else { before.servers.get(name) };
-        let pairs = after.servers.iter().filter_map(|(name, new)| Some((name, earlier(name)?, new)));
-        let changes = pairs.flat_map(|(name, old, new)| changes(name, old, new)).collect();
+        if let ([old], [name]) =
+            (&Vec::from_iter(before.servers.values())[..], &Vec::from_iter(after.servers.keys())[..])
+        {
+            before.servers = [((*name).clone(), (*old).clone())].into();
+        }
+        let names: BTreeSet<_> = before.servers.keys().chain(after.servers.keys()).collect();
+        let changes = names
+            .into_iter()
+            .flat_map(|name| changes(name, before.servers.get(name), after.servers.get(name)))
+            .collect();
         Self {
             before: before.name,
             after: after.name,
@@ -129,10 +136,15 @@ impl Comparison {
         }
     }
 
-    /// A rate fell by more than noise, or a round that passed no longer does.
+    /// A rate fell by more than noise, or a round that passed now fails.
     pub fn is_worse(&self) -> bool {
         self.rates.iter().any(|rate| rate.trend == Trend::Worse)
             || self.outcomes == [Some(Standing::Pass), Some(Standing::Fail)]
+    }
+
+    /// A round that passed now neither passes nor fails.
+    pub fn is_in_doubt(&self) -> bool {
+        matches!(self.outcomes, [Some(Standing::Pass), Some(now)] if !matches!(now, Standing::Pass | Standing::Fail))
     }
 }
 
@@ -155,7 +167,14 @@ impl Rate {
     }
 }
 
-fn changes(server: &str, old: &Catalog, new: &Catalog) -> Vec<Change> {
+/// A side that has no such server has nothing of it.
+fn changes(server: &str, old: Option<&Catalog>, new: Option<&Catalog>) -> Vec<Change> {
+    // A side that never heard from the server, or never listed its tools, says nothing about them.
+    let sides = || old.into_iter().chain(new);
+    if sides().any(|catalog| catalog.instructions.is_none() && catalog.tools.is_empty()) {
+        return Vec::new();
+    }
+    let are_listed = sides().all(|catalog| !catalog.tools.is_empty());
     let texts = |catalog: &Catalog| {
         // Instructions are often one long line, so they are compared by sentence.
         let instructions = catalog.instructions.as_ref().map(|text| (None, text.replace(". ", ".\n") + "\n"));
@@ -164,11 +183,10 @@ fn changes(server: &str, old: &Catalog, new: &Catalog) -> Vec<Change> {
             tool.sort_all_objects();
             (Some(tool["name"].as_str().unwrap_or("").to_owned()), format!("{tool:#}\n"))
         };
-        // A run that never listed the tools says nothing about them.
-        let tools = catalog.tools.iter().filter(|_| !old.tools.is_empty() && !new.tools.is_empty()).map(tool);
+        let tools = catalog.tools.iter().filter(|_| are_listed).map(tool);
         instructions.into_iter().chain(tools).collect::<BTreeMap<_, _>>()
     };
-    let (old, new) = (texts(old), texts(new));
+    let [old, new] = [old, new].map(|catalog| catalog.map(texts).unwrap_or_default());
     let change = |tool: &Option<String>| {
         let change = match (old.get(tool), new.get(tool)) {
             (old, new) if old == new => return None,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use onrecord_recorder::redact::Redactor;
-use onrecord_recorder::{Home, Run, stored};
+use onrecord_recorder::{Home, stored};
 use onrecord_review::{Bundle, Calibration, Condition, Expectation, Expectations, Labels, Ruling};
 use sha2::{Digest, Sha256};
 
@@ -58,7 +58,8 @@ impl<'a> Bench<'a> {
         let played = round.played()?.into_iter().enumerate().filter_map(|(at, played)| Some((at, played?)));
         let decided =
             stream::iter(played.filter(|(_, played)| played.void.is_none())).map(async |(at, mut played)| {
-                let bundle = Bundle::of_stored(&self.home.find_run(&played.run)?)?;
+                let run = self.home.find_run(&played.run).map_err(|_| Error::Pruned(played.run.clone()))?;
+                let bundle = Bundle::of_stored(&run)?;
                 played.expectations =
                     self.decide(&bundle, if is_afresh { &[] } else { &played.expectations }).await?;
                 played.integrity = bundle.integrity.into();
@@ -92,14 +93,18 @@ impl<'a> Bench<'a> {
         let sharing = all.iter().filter(|(_, played)| has_our_judge(played)).map(|(file, _)| file.clone());
         let files: HashSet<_> = sharing.chain([plan.file.clone()]).collect();
         all.retain(|(file, played)| files.contains(file) && labelled.contains(&played.run));
-        let runs: Vec<_> = all
-            .into_iter()
-            .filter_map(|(_, played)| Some((self.home.find_run(&played.run).ok()?, played)))
-            .collect();
         let mut calibrations = Vec::new();
         for condition in self.judged() {
-            let pair = async |(run, played): &(Run, Played)| {
+            let judge = &self.fingerprint(condition)?;
+            let pair = async |(_, played): &(_, Played)| {
                 let Some(label) = Labels::about(&labels, &played.run, &condition.id) else { return Ok(None) };
+                // Of a pruned run there is only what this very judge said.
+                let Ok(run) = &self.home.find_run(&played.run) else {
+                    let mut rulings = played.expectations.iter().filter_map(|one| one.ruling.as_ref());
+                    return Ok(rulings
+                        .find(|ruling| ruling.judge == *judge)
+                        .map(|ruling| (label, ruling.verdict)));
+                };
                 let bundle = Bundle::of_stored(run)?;
                 if !condition.applies_to(&bundle) {
                     return Ok(None);
@@ -109,9 +114,8 @@ impl<'a> Bench<'a> {
                     self.ruling(condition, &bundle, &played.expectations).await?.verdict,
                 )))
             };
-            let pairs: Vec<_> = stream::iter(&runs).map(pair).buffered(jobs).try_collect().await?;
-            let calibration =
-                Calibration::of(condition, self.fingerprint(condition)?, pairs.into_iter().flatten());
+            let pairs: Vec<_> = stream::iter(&all).map(pair).buffered(jobs).try_collect().await?;
+            let calibration = Calibration::of(condition, judge.clone(), pairs.into_iter().flatten());
             stored::write(&self.calibration_file(&calibration.judge), FORMAT, &calibration)?;
             calibrations.push(calibration);
         }

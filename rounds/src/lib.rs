@@ -36,6 +36,8 @@ pub enum Error {
     NoSuchRound(String),
     #[error("no round has been played yet; `onrecord round FILE` plays one")]
     NoRounds,
+    #[error("run {0} was pruned, so its round cannot be decided again and stays as it was")]
+    Pruned(String),
     #[error("cannot decide {0}")]
     Undecidable(String),
 }

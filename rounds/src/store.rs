@@ -99,7 +99,7 @@ impl Round {
         self.conditions.iter().filter(|condition| condition.is_judged).map(|condition| &*condition.id)
     }
 
-    pub fn unplayed(&self) -> Vec<usize> {
+    pub(crate) fn unplayed(&self) -> Vec<usize> {
         (0..self.slots.len()).filter(|at| !self.slot_file(*at).exists()).collect()
     }
 

@@ -13,7 +13,7 @@ use crate::terminal::{self, Cell, Column, Format, Table, safe, units};
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exits 1 if something got worse by more than noise, or a round that passed now fails."
+    after_help = "Exits 1 if something got worse by more than noise, or a round that passed now fails; 3 if it is now undecided."
 )]
 pub(crate) struct Args {
     /// The earlier round or run [default: the round before the latest, of the same file]
@@ -28,8 +28,12 @@ pub(crate) struct Args {
 impl Args {
     pub(super) fn run(self, home: &Home) -> Result<Exit> {
         let (after, is_round) = side(home, self.after.as_deref())?;
-        let (before, was_round) = match self.before {
-            Some(name) => side(home, Some(&name))?,
+        let before = self.before.as_deref().map(|name| side(home, Some(name))).transpose()?;
+        // A round file alone names its latest round, which is then the later side.
+        let (before, was_round) = match before
+            .filter(|(side, _)| self.after.is_some() || side.name != after.name)
+        {
+            Some(before) => before,
             None => {
                 let file = Round::find(home, None)?.file;
                 let earlier = Round::all(home).into_iter().filter(|round| round.file == file).nth(1);
@@ -47,7 +51,13 @@ impl Args {
             Format::Json => terminal::print_json(&comparison),
             Format::Text => print(&comparison),
         })?;
-        Ok(if comparison.is_worse() { Exit::FailedCheck } else { Exit::Fine })
+        Ok(if comparison.is_worse() {
+            Exit::FailedCheck
+        } else if comparison.is_in_doubt() {
+            Exit::Undecided
+        } else {
+            Exit::Fine
+        })
     }
 }
 
@@ -99,6 +109,12 @@ fn print(Comparison { before, after, outcomes, rates, changes }: &Comparison) ->
         table.flush()?;
     }
     writeln!(out, "{} stayed the same.", units::count(same.len(), "rate"))?;
+    if outcomes[0].is_none() {
+        writeln!(
+            out,
+            "For two runs these are the tools' success rates. Rounds also compare their conditions."
+        )?;
+    }
     if changes.is_empty() {
         writeln!(out, "No change was seen in the instructions or tools.")?;
     }

@@ -15,6 +15,14 @@ fn there_are_three_outcomes() {
     lab.record_shop("r", None);
     for (condition, code, outcome, calls, junit) in [
         ("always = '.calls | length == 3'", 0, "pass", json!([]), r#"name="a&lt;b"></testcase>"#),
+        (
+            "never = 'any(.calls[]; .state == 1 or (.name | IN(\"drop\", \"wipe\")))'",
+            0,
+            "pass",
+            json!([]),
+            "testcase",
+        ),
+        ("always = 'INDEX(.calls[]; .call)[\"1.3\"].name == \"pay\"'", 0, "pass", json!([]), "testcase"),
         ("reached = 'false'\nnever = 'false'", 3, "not-reached", json!([]), "<skipped"),
         (
             "reached = 'false'\nnever = 'any(.calls[]; .status == \"error\")'",
@@ -47,6 +55,7 @@ fn a_condition_that_cannot_be_decided_is_no_pass() {
         ("reached = 'true'", "give"),
         ("never = '.calls + 1'", "it fails on this run"),
         ("never = 'any(.replies[]?; true)'", "needs --transcript"),
+        ("never = '.state.lost > 0'", "only a round with an `after` command"),
     ] {
         let ran = check(&lab, condition, "text");
         assert!(ran.code == 2 && ran.stderr.contains(words), "{condition}: {ran:?}");

@@ -89,6 +89,11 @@ export function shortcuts(signal, actions) {
     const field =
       event.target instanceof HTMLElement &&
       event.target.closest("textarea, select, input:not([type=radio], [type=checkbox])");
+    const isPressed =
+      event.key === "Enter" &&
+      event.target instanceof HTMLElement &&
+      event.target.closest("a, button, summary");
+    if (isPressed) return;
     if (field instanceof HTMLElement) {
       if (event.key === "Escape") field.blur();
     } else if (Object.hasOwn(actions, event.key) && !event.ctrlKey && !event.metaKey && !event.altKey) {

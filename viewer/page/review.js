@@ -109,6 +109,7 @@ export async function showReview({ page, signal, query }, run) {
       fail.checked = true;
       mode.focus();
     },
+    Enter: () => form.requestSubmit(),
     n: () => go(1),
     b: () => go(-1),
   });

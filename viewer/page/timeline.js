@@ -92,7 +92,8 @@ class Timeline {
     if (request !== this.requests || JSON.stringify(fetched) === JSON.stringify(this.fetched)) return;
     if (
       JSON.stringify(fetched.counts) !== JSON.stringify(this.fetched?.counts) ||
-      fetched.calls !== this.fetched?.calls
+      fetched.calls !== this.fetched?.calls ||
+      fetched.false_claims !== this.fetched?.false_claims
     ) {
       this.drawFilters(fetched);
     }

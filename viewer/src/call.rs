@@ -4,6 +4,7 @@ use onrecord_recorder::Run;
 use onrecord_recorder::calls::CallId;
 use onrecord_wire::Json;
 use onrecord_wire::json::Token;
+use onrecord_wire::text::clipped;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -54,10 +55,6 @@ impl Viewer {
             "guard": guard, "rules": rules, "messages": messages, "lines": lines,
         }))
     }
-}
-
-pub(crate) fn clipped(text: &str, length: usize) -> String {
-    text.char_indices().nth(length).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 fn shown(value: &RawValue) -> Value {

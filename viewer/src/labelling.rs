@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use onrecord_recorder::Run;
 use onrecord_review::{Bundle, Grade, Label, Labels, Outcome};
 use onrecord_rounds::{ROUND_TAG, Report, Round};
+use onrecord_wire::text::clipped;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::call::clipped;
 use crate::routes::Query;
 use crate::timeline::asides;
 use crate::{Answer, Fault, Viewer};
@@ -120,8 +120,10 @@ fn story(bundle: &Bundle) -> Vec<Value> {
     for call in &bundle.calls {
         shown += usize::from(call.is_agents_action());
         if call.is_agents_action() && shown <= MAX_CALLS {
-            let (text, answer) =
-                (clipped(call.arguments_object().get(), MAX_TEXT), clipped(&call.answer_text(), MAX_TEXT));
+            let (text, answer) = (
+                clipped(call.arguments_object().get(), MAX_TEXT).into_owned(),
+                clipped(&call.answer_text(), MAX_TEXT).into_owned(),
+            );
             story.push(json!({"kind": "call", "id": call.call, "title": call.title(), "status": call.status, "text": text, "detail": answer}));
         }
         story.extend(asides.extract_if(.., |aside| aside.after == Some(call.call)).map(|aside| aside.row));

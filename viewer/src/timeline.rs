@@ -7,10 +7,10 @@ use onrecord_recorder::Run;
 use onrecord_recorder::calls::{CallId, Filter, Index};
 use onrecord_review::{Account, Bundle, TRANSCRIPT_FILE, Verdict};
 use onrecord_wire::Status;
+use onrecord_wire::text::clipped;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::call::clipped;
 use crate::routes::Query;
 use crate::{Answer, Fault, Viewer};
 
@@ -96,9 +96,8 @@ impl Reading {
             (query.text("status"), query.text("q"), query.text("actions").is_some());
         let is_shown = |aside: &Aside| {
             let has_text = |text: &str| {
-                aside.row["text"]
-                    .as_str()
-                    .is_some_and(|own| own.to_lowercase().contains(&text.to_lowercase()))
+                let mut parts = ["title", "text"].into_iter().filter_map(|part| aside.row[part].as_str());
+                parts.any(|own| own.to_lowercase().contains(&text.to_lowercase()))
             };
             status.is_none_or(|status| aside.row["kind"] == status) && text.is_none_or(has_text)
         };

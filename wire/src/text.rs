@@ -1,4 +1,4 @@
-//! Outside text, made safe to show.
+//! Outside text, made fit to show.
 
 use std::borrow::Cow;
 
@@ -15,6 +15,16 @@ pub fn safe_lines(text: &str) -> Cow<'_, str> {
 /// The same, for JSON text, which stays valid: JSON has escaped the first 32 characters already.
 pub fn safe_json(text: &str) -> Cow<'_, str> {
     escape(text, |c| c > '\u{7e}')
+}
+
+/// At most so many characters, and `…` in place of the rest.
+pub fn clipped(text: &str, length: usize) -> Cow<'_, str> {
+    text.char_indices().nth(length).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
+}
+
+/// The number, from 1, of the line that has this byte.
+pub fn line_at(text: &[u8], offset: usize) -> usize {
+    memchr::memchr_iter(b'\n', &text[..offset.min(text.len())]).count() + 1
 }
 
 fn escape(text: &str, applies_to: impl Fn(char) -> bool) -> Cow<'_, str> {

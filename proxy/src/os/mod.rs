@@ -23,7 +23,8 @@ pub(crate) type Output = Box<dyn AsyncWrite + Send + Unpin>;
 /// The variables in this environment that stand for flags. They are meant for this process, and may hold secrets.
 pub fn flag_variables() -> impl Iterator<Item = std::ffi::OsString> {
     let is_flag = |name: &str| {
-        name.strip_prefix("ONRECORD_").is_some_and(|rest| !matches!(rest, "HOME" | "RUN" | "TURN" | "PREFIX"))
+        name.strip_prefix("ONRECORD_")
+            .is_some_and(|rest| !matches!(rest, "HOME" | "RUN" | "TURN" | "PREFIX" | "ROUND_DIR"))
     };
     std::env::vars_os().map(|(name, _)| name).filter(move |name| name.to_str().is_some_and(is_flag))
 }

@@ -9,6 +9,7 @@ mod hints;
 mod json;
 mod known;
 mod names;
+mod recognise;
 mod stream;
 
 use std::borrow::Cow;

@@ -33,7 +33,7 @@ impl<'a> Directory<'a> {
                 .collect(),
             servers: servers.iter().map(|server| &*server.name).collect(),
             rest_titles: rest.iter().map(|call| call.title()).collect(),
-            has_rest: !rest.is_empty(),
+            has_rest: servers.iter().any(|server| server.door == Door::Rest),
             aliases: HashMap::new(),
             format,
         }
@@ -121,7 +121,7 @@ fn plain(name: &str) -> String {
 }
 
 /// The method and path of `POST /widgets`, or of a tool that takes a URL.
-pub(super) fn request_of(used: &Use) -> Option<(String, &str)> {
+fn request_of(used: &Use) -> Option<(String, &str)> {
     let named = used.name.split_once(' ').filter(|(_, path)| path.starts_with('/'));
     let in_arguments = || {
         let path = ["url", "path", "endpoint"].iter().find_map(|key| used.arguments[key].as_str())?;

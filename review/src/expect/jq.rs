@@ -10,14 +10,21 @@ const MAX_OUTPUTS: usize = 10_000_000;
 const MAX_SUSPECTS: usize = 5_000;
 const MAX_CULPRITS: usize = 20;
 
+/// Filters of jq that jaq leaves out.
+const MORE_FILTERS: &str = "def IN(values): . as $wanted | any(values; . == $wanted);
+    def IN(these; those): any(these | IN(those); .);
+    def INDEX(items; key): [items | {key: (key | tostring), value: .}] | from_entries;
+    def INDEX(key): INDEX(.[]; key);";
+
 pub(super) struct Program(Filter<JustLut<Val>>);
 
 pub(super) struct Input(Val);
 
 impl Program {
     pub(super) fn compile(code: &str) -> Result<Self, String> {
-        let (arena, loader) =
-            (Arena::default(), Loader::new(jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs())));
+        let ours = load::parse(MORE_FILTERS, |parser| parser.defs()).into_iter().flatten();
+        let filters = jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()).chain(ours);
+        let (arena, loader) = (Arena::default(), Loader::new(filters));
         let modules = loader
             .load(&arena, File { code, path: () })
             .map_err(|errors| errors.iter().map(|(_, error)| describe(error)).collect::<String>())?;
@@ -66,6 +73,20 @@ impl Input {
             .map_err(|error| format!("the bundle cannot be read: {error}"))
     }
 
+    pub(super) fn has(&self, field: &str) -> bool {
+        matches!(&self.0, Val::Obj(bundle) if bundle.contains_key(&key(field)))
+    }
+
+    pub(super) fn has_anywhere(&self, member: &str) -> bool {
+        self.0.to_string().contains(&format!("\"{member}\":"))
+    }
+
+    pub(super) fn with(&self, field: &str, value: Val) -> Self {
+        let mut bundle = if let Val::Obj(bundle) = &self.0 { (**bundle).clone() } else { Default::default() };
+        bundle.insert(key(field), value);
+        Self(Val::obj(bundle))
+    }
+
     /// The items of a list that bring a violation about, each by its `label` member or as itself.
     ///
     /// It tries the expression on each item alone. Where no single item does it, as with "more than three errors",
@@ -76,13 +97,9 @@ impl Input {
         label: Option<&str>,
         is_violated: impl Fn(&Self) -> Result<bool, String>,
     ) -> Vec<String> {
-        let key = |name: &str| Val::from(name.to_owned());
         let Val::Obj(bundle) = &self.0 else { return Vec::new() };
-        let violates = |items: &[Val]| {
-            let mut narrowed = (**bundle).clone();
-            narrowed.insert(key(list), Val::Arr(Rc::new(items.to_vec())));
-            is_violated(&Self(Val::obj(narrowed))) == Ok(true)
-        };
+        let violates =
+            |items: &[Val]| is_violated(&self.with(list, Val::Arr(Rc::new(items.to_vec())))) == Ok(true);
         let items = match bundle.get(&key(list)) {
             Some(Val::Arr(items)) if items.len() <= MAX_SUSPECTS && !violates(&[]) => items,
             _ => return Vec::new(),
@@ -107,4 +124,8 @@ impl Input {
         };
         found.iter().filter_map(text).filter_map(|json| serde_json::from_str(&json).ok()).collect()
     }
+}
+
+fn key(name: &str) -> Val {
+    name.to_owned().into()
 }

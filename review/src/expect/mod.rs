@@ -117,10 +117,9 @@ impl Expectations {
         let applying = self.iter().filter(|condition| condition.applies_to(bundle));
         let jobs: Vec<_> =
             applying.map(|condition| (condition.clone(), rulings.get(&condition.id).cloned())).collect();
-        let (mut outcomes, has_transcript) = (None, bundle.account.is_some());
+        let mut outcomes = None;
         let mut decide = |at: usize| {
-            let worker = outcomes
-                .get_or_insert_with(|| start_worker(Arc::clone(&json), jobs[at..].to_vec(), has_transcript));
+            let worker = outcomes.get_or_insert_with(|| start_worker(Arc::clone(&json), jobs[at..].to_vec()));
             worker.recv_timeout(TIME_LIMIT).unwrap_or_else(|_| {
                 outcomes = None;
                 Err(format!("it did not end within the limit of {TIME_LIMIT:?}"))
@@ -140,7 +139,6 @@ impl Expectations {
 fn start_worker(
     json: Arc<[u8]>,
     jobs: Vec<(Condition, Option<Ruling>)>,
-    has_transcript: bool,
 ) -> mpsc::Receiver<Result<Expectation, String>> {
     let (sender, outcomes) = mpsc::channel();
     let on_failure = sender.clone();
@@ -148,7 +146,7 @@ fn start_worker(
         let input = Input::parse(&json);
         jobs.into_iter().try_for_each(|(condition, ruling)| {
             let input = input.as_ref().map_err(Clone::clone);
-            sender.send(input.and_then(|input| condition.evaluate(input, has_transcript, ruling))).ok()
+            sender.send(input.and_then(|input| condition.evaluate(input, ruling))).ok()
         })
     };
     if let Err(cause) = std::thread::Builder::new().stack_size(STACK).spawn(work) {
@@ -178,22 +176,8 @@ impl Condition {
         Expectation { id, description, outcome, calls, replies, claims, ruling, fault: None }
     }
 
-    fn evaluate(
-        &self,
-        input: &Input,
-        has_transcript: bool,
-        ruling: Option<Ruling>,
-    ) -> Result<Expectation, String> {
-        let reads = |code: &str, field: &str| {
-            code.match_indices(field)
-                .any(|(at, _)| !code[..at].ends_with(|c: char| c.is_alphanumeric() || "_]".contains(c)))
-        };
-        let needs_transcript = self.expressions().any(|(_, code)| {
-            [".replies", ".turns", ".claims", ".leads"].iter().any(|field| reads(code, field))
-        });
-        if needs_transcript && !has_transcript {
-            return Err("it reads the agent's side of the run, so it needs --transcript".into());
-        }
+    fn evaluate(&self, input: &Input, ruling: Option<Ruling>) -> Result<Expectation, String> {
+        self.expressions().try_for_each(|(_, code)| check_inputs(code, input))?;
         let mut expectation = self.expectation(Outcome::Pass, ruling);
         if let Some(code) = self.never.as_ref().or(self.always.as_ref()) {
             let (program, wanted) = (Program::compile(code)?, self.always.is_some());
@@ -223,4 +207,25 @@ impl Condition {
         }
         Ok(expectation)
     }
+}
+
+/// To jq a field that the bundle lacks is null, which would pass for "nothing wrong".
+fn check_inputs(code: &str, input: &Input) -> Result<(), String> {
+    let is_named = |field: &str| {
+        code.match_indices(&format!(".{field}"))
+            .any(|(at, _)| !code[..at].ends_with(|c: char| c.is_alphanumeric() || "_]".contains(c)))
+    };
+    let is_missing = |field: &str| is_named(field) && !input.has(field);
+    // A tool's result may have a member of the same name. Whatever looks inside the bundle's own fails on a boolean.
+    let looks_inside = |field: &str| {
+        Program::compile(code).is_ok_and(|program| program.truths(&input.with(field, true.into())).is_err())
+    };
+    let is_needed = |field: &str| is_missing(field) && (!input.has_anywhere(field) || looks_inside(field));
+    if ["replies", "turns", "claims", "leads"].into_iter().any(is_needed) {
+        return Err("it reads the agent's side of the run, so it needs --transcript".into());
+    }
+    if is_missing("state") && looks_inside("state") {
+        return Err("it reads `state`, which only a round with an `after` command has".into());
+    }
+    Ok(())
 }

@@ -19,7 +19,7 @@ struct File {
 impl Expectations {
     /// Fails with the first mistake of each condition.
     pub fn parse(text: &str) -> Result<Self, Vec<String>> {
-        let line_at = |offset| text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
+        let line_at = |offset| onrecord_wire::text::line_at(text.as_bytes(), offset);
         let file: File = toml::from_str(text).map_err(|error| {
             vec![format!("line {}: {}", line_at(error.span().map_or(0, |span| span.start)), error.message())]
         })?;

@@ -32,12 +32,8 @@ impl Transcript {
             "item.started" | "item.updated" | "item.completed" => {
                 self.codex_item(&item["item"], item["type"] == "item.completed")
             }
-            "function_call"
-            | "function_call_output"
-            | "mcp_call"
-            | "mcp_approval_request"
-            | "mcp_list_tools"
-            | "reasoning" => self.responses_item(item),
+            "mcp_approval_request" | "mcp_list_tools" | "reasoning" => self.responses_item(item),
+            kind if kind.ends_with("_call") || kind.ends_with("_call_output") => self.responses_item(item),
             _ if item["role"].is_string() => self.message(item, false),
             _ => self.envelope(item),
         }
@@ -106,6 +102,9 @@ impl Transcript {
                     ..Use::default()
                 });
             }
+            name @ ("web_search" | "file_change" | "collab_tool_call") => {
+                self.add_use(Use { id, name: name.into(), result: shown(String::new()), ..Use::default() })
+            }
             "agent_message" | "reasoning" => {}
             _ => self.skipped += 1,
         }
@@ -127,7 +126,7 @@ impl Transcript {
                     .map(|server| server.trim_end_matches('_').to_owned());
                 self.add_use(Use { server, ..used(&item["call_id"]) });
             }
-            "function_call_output" => {
+            kind if kind.ends_with("_call_output") => {
                 self.add_result(&item["call_id"], Shown { text: text_in(&item["output"]), is_error: false })
             }
             "mcp_call" => {
@@ -138,7 +137,13 @@ impl Transcript {
                 });
                 self.add_use(Use { server: string(&item["server_label"]), result, ..used(&item["id"]) });
             }
-            _ => {}
+            // The provider's own tools, and those that take free text.
+            kind => {
+                if let Some(tool) = kind.strip_suffix("_call") {
+                    let name = string(&item["name"]).unwrap_or_else(|| tool.to_owned());
+                    self.add_use(Use { id: string(&item["call_id"]), name, ..Use::default() });
+                }
+            }
         }
     }
 }

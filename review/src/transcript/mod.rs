@@ -143,6 +143,11 @@ impl Transcript {
         Ok(transcript)
     }
 
+    /// Whether it has no call, and nothing that only one client writes.
+    pub fn has_only_texts(&self) -> bool {
+        self.format == Format::Messages
+    }
+
     /// The assistant's texts.
     pub fn replies(&self) -> Vec<String> {
         self.turns.iter().filter(|turn| turn.role == Role::Assistant).map(|turn| turn.text.clone()).collect()

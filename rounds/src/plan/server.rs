@@ -9,6 +9,8 @@ pub(crate) struct Server {
 }
 
 pub struct Secrets {
+    /// All of them, since a command or URL may have a secret in it.
+    pub arguments: Vec<String>,
     pub variables: Vec<String>,
     /// `Name: value`, with no variable in it.
     pub headers: Vec<String>,
@@ -39,6 +41,11 @@ impl Server {
         self.is_rest() || self.has("--listen")
     }
 
+    /// The port in `--listen`, unless the system picks one.
+    pub(crate) fn fixed_port(&self) -> Option<&str> {
+        self.values("--listen").next()?.rsplit(':').next().filter(|port| *port != "0")
+    }
+
     /// What names must start with, where that is the same for every run.
     pub(crate) fn fixed_prefix(&self) -> Option<&str> {
         self.values("--prefix").next().filter(|prefix| !prefix.contains(PREFIX))
@@ -61,6 +68,7 @@ impl Server {
         let variables =
             in_headers.chain(self.values("--credential-env")).filter(|name| *name != "ONRECORD_PREFIX");
         Secrets {
+            arguments: self.arguments.clone(),
             variables: variables.map(Into::into).collect(),
             headers: literal.into_iter().map(Into::into).collect(),
             patterns: self.values("--redact").map(Into::into).collect(),

@@ -22,7 +22,7 @@ pub(super) struct Table<'a> {
 
 impl Source<'_> {
     pub(super) fn place(&self, offset: usize) -> String {
-        format!("{}:{}", self.name, self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1)
+        format!("{}:{}", self.name, onrecord_wire::text::line_at(self.text.as_bytes(), offset))
     }
 
     pub(super) fn note(&self, offset: usize, mistake: impl std::fmt::Display) {

@@ -11,7 +11,7 @@ use onrecord_review::Transcript;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::command::{Launch, anchored};
+use crate::command::Launch;
 use crate::plan::{Scenario, User};
 
 /// How long an agent's proxies have to end by themselves, and then after a signal.
@@ -83,8 +83,7 @@ impl<'a> Conversation<'a> {
         std::fs::create_dir_all(&folder)
             .map_err(|cause| format!("cannot create {}: {cause}", folder.display()))?;
         let brief = json!({"persona": persona, "does_not_know": does_not_know, "conversation": self.said});
-        let launch = Launch::in_shell(&anchored(command, self.folder), &folder)
-            .with("ONRECORD_TURN", turn.to_string());
+        let launch = Launch::from_afar(command, self.folder, &folder).with("ONRECORD_TURN", turn.to_string());
         let ended = launch
             .run(brief.to_string().as_bytes(), deadline.saturating_duration_since(Instant::now()))
             .await;
@@ -92,8 +91,11 @@ impl<'a> Conversation<'a> {
     }
 
     fn take_in(&mut self, output: &str) {
-        let mut items = items_in(output);
-        if !items.is_empty() && Transcript::parse(output, str::to_owned).is_ok() {
+        // A reply may quote JSON that looks like a part of a transcript.
+        let transcript = Transcript::parse(output, str::to_owned).ok();
+        let is_bare = transcript.as_ref().is_none_or(Transcript::has_only_texts);
+        let mut items = items_in(output, is_bare);
+        if !items.is_empty() && transcript.is_some_and(|turn| !is_bare || !turn.replies().is_empty()) {
             // An agent that keeps its history may print all of it each time.
             let earlier = std::mem::replace(&mut self.last_printed, items.clone());
             if items.len() > earlier.len()
@@ -113,15 +115,18 @@ impl<'a> Conversation<'a> {
     }
 }
 
-/// A line that is no item of a transcript was said all the same, and becomes a reply.
-fn items_in(output: &str) -> Vec<Value> {
+/// A line that is no item of a transcript was said all the same, and becomes a reply. Among such lines, and in no
+/// client's format (`is_bare`), only the assistant's messages count as items.
+fn items_in(output: &str, is_bare: bool) -> Vec<Value> {
     let has_answer = |saved: &Value| {
         ["response", "choices", "output", "system"].iter().any(|key| saved.get(key).is_some())
     };
+    let lines = || output.lines().filter(|line| !line.trim().is_empty());
+    let object = |line: &str| serde_json::from_str(line).ok().filter(Value::is_object);
+    let is_prose = is_bare && lines().any(|line| object(line).is_none());
     let item = |line: &str| {
-        serde_json::from_str(line)
-            .ok()
-            .filter(Value::is_object)
+        object(line)
+            .filter(|item| !is_prose || item["role"] == "assistant")
             .unwrap_or_else(|| json!({"role": "assistant", "text": line}))
     };
     match serde_json::from_str(output) {
@@ -130,7 +135,7 @@ fn items_in(output: &str) -> Vec<Value> {
             serde_json::from_value(saved["messages"].take()).unwrap_or_default()
         }
         Ok(item) => vec![item],
-        Err(_) => output.lines().filter(|line| !line.trim().is_empty()).map(item).collect(),
+        Err(_) => lines().map(item).collect(),
     }
 }
 

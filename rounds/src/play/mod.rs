@@ -12,6 +12,7 @@ use futures_util::stream::FuturesUnordered;
 use onrecord_recorder::Home;
 use onrecord_recorder::redact::Redactor;
 
+use crate::plan::{Scenario, Server};
 use crate::{Bench, Error, Plan, Round, Slot};
 
 /// Each run of a round has the round's id under this tag.
@@ -77,15 +78,15 @@ impl<'a> Director<'a> {
             while running.len() < jobs
                 && let Some(place) = waiting
                     .iter()
-                    .position(|at| self.locks_of(&round.slots[*at]).all(|lock| !taken.contains(lock)))
+                    .position(|at| self.needs_of(&round.slots[*at]).all(|lock| !taken.contains(&lock)))
             {
                 let at = waiting.remove(place);
-                taken.extend(self.locks_of(&round.slots[at]));
+                taken.extend(self.needs_of(&round.slots[at]));
                 running.push(play(at));
             }
             let Some((at, played)) = running.next().await else { return Ok(()) };
             let (slot, played) = (&round.slots[at], played?);
-            self.locks_of(slot).for_each(|lock| _ = taken.remove(lock));
+            self.needs_of(slot).for_each(|lock| _ = taken.remove(&lock));
             round.keep(at, &played)?;
             let (total, Slot { scenario, agent, repeat, .. }) = (round.slots.len(), slot);
             let (done, standing) = (total - waiting.len() - running.len(), played.standing().as_str());
@@ -98,7 +99,20 @@ impl<'a> Director<'a> {
         }
     }
 
-    fn locks_of<'b>(&'b self, slot: &'b Slot) -> impl Iterator<Item = &'b String> {
-        slot.servers.iter().filter_map(|server| self.locks.get(&**server))
+    /// What no other run can have at the same time: locks and ports.
+    fn needs_of<'b>(&'b self, slot: &'b Slot) -> impl Iterator<Item = &'b str> {
+        let locks = self.locks_of(slot).into_keys();
+        locks.chain(self.plan.servers_of(slot).filter_map(Server::fixed_port))
+    }
+
+    /// Each with a server that takes it. A baseline has no server, but its `before` and `after` may reach any.
+    fn locks_of(&self, slot: &Slot) -> BTreeMap<&str, &Server> {
+        let has_hooks = self.plan.scenarios.iter().any(|Scenario { id, settings, .. }| {
+            *id == slot.scenario && (settings.before.is_some() || settings.after.is_some())
+        });
+        let reaches =
+            |server: &&Server| slot.servers.contains(&server.name) || (slot.is_baseline() && has_hooks);
+        let servers = self.plan.servers.iter().filter(reaches);
+        servers.filter_map(|server| Some((self.locks.get(&*server.name)?.as_str(), server))).collect()
     }
 }

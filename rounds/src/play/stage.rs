@@ -55,11 +55,8 @@ impl Director<'_> {
 
     /// Waits for as long as it takes. All rounds take locks in one order, so none waits for another in a ring.
     pub(super) async fn take_locks(&self, slot: &Slot, part: &Part) -> Result<Vec<Helper>, String> {
-        let servers = self.plan.servers_of(slot);
-        let in_order: BTreeMap<_, _> =
-            servers.filter_map(|server| Some((self.locks.get(&*server.name)?, server))).collect();
         let mut holders = Vec::new();
-        for server in in_order.into_values() {
+        for server in self.locks_of(slot).into_values() {
             holders.push(self.start(&["round-step", "hold"], server, part, "holding ").await?.0);
         }
         Ok(holders)

@@ -15,7 +15,7 @@ use serde_json::{Map, Value, json};
 use super::conversation::Conversation;
 use super::stage::{Helper, Part};
 use super::{Director, ROUND_TAG};
-use crate::command::{Launch, anchored};
+use crate::command::Launch;
 use crate::facts::Facts;
 use crate::plan::Scenario;
 use crate::{Bench, Error, Played, Slot};
@@ -149,7 +149,7 @@ impl Trial<'_> {
         let (director, config, folder) = (self.director, scratch.join("mcp.json"), scratch.join("work"));
         let command = director.plan.agents.get(&self.slot.agent).map_or("", String::as_str);
         let mut agent = self
-            .with_run(Launch::in_shell(&anchored(command, director.plan.folder()), &folder))
+            .with_run(Launch::from_afar(command, director.plan.folder(), &folder))
             .with("ONRECORD_MCP_CONFIG", &config);
         let (mut entries, mut has_rest) = (Map::new(), false);
         for server in director.plan.servers_of(self.slot) {
@@ -194,6 +194,7 @@ impl Trial<'_> {
         if content.is_empty() {
             return Ok(());
         }
+        self.director.redactor.recognise(&self.run, content)?;
         Ok(private::write_whole(&self.run.folder().join(name), &self.director.redactor.file(content))?)
     }
 

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 use clap::ValueEnum;
 use onrecord_recorder::journal::RunSurvey;
+use onrecord_recorder::redact::Redactor;
 use onrecord_recorder::{Home, Run, private, read_text};
 use onrecord_review::{Bundle, Expectations, Outcome, TRANSCRIPT_FILE, Transcript};
 use onrecord_rounds::Bench;
@@ -93,21 +94,28 @@ pub(super) fn bundle_of(
     home: &Home,
 ) -> Result<Bundle> {
     let mut bundle = Bundle::of(run.name(), survey)?;
-    transcript.iter().try_for_each(|path| read_transcript(path, &mut bundle, home))?;
+    transcript.iter().try_for_each(|path| read_transcript(path, run, &mut bundle, home))?;
     bundle.add_stored(run)?;
     Ok(bundle)
 }
 
 pub(super) fn keep_transcript(run: &Run, text: &str, home: &Home) -> Result<()> {
-    let scrubbed = new_redactor(home, Vec::new())?.file(text.as_bytes());
+    let scrubbed = redactor_for(run, text, home)?.file(text.as_bytes());
     Ok(private::write_whole(&run.folder().join(TRANSCRIPT_FILE), &scrubbed)?)
 }
 
-/// Its secrets are redacted as the journal's were, since a bundle goes to judges.
-fn read_transcript(path: &Path, bundle: &mut Bundle, home: &Home) -> Result<()> {
+fn redactor_for(run: &Run, transcript: &str, home: &Home) -> Result<Redactor> {
     let redactor = new_redactor(home, Vec::new())?;
+    redactor.recognise(run, transcript.as_bytes())?;
+    Ok(redactor)
+}
+
+/// Its secrets are redacted as the journal's were, since a bundle goes to judges.
+fn read_transcript(path: &Path, run: &Run, bundle: &mut Bundle, home: &Home) -> Result<()> {
     let mut add = || {
-        let transcript = Transcript::parse(&read_text(path)?, |line| redactor.text(line).into_owned());
+        let text = read_text(path)?;
+        let redactor = redactor_for(run, &text, home)?;
+        let transcript = Transcript::parse(&text, |line| redactor.text(line).into_owned());
         transcript.and_then(|transcript| bundle.add_transcript(transcript)).map_err(|fault| anyhow!(fault))
     };
     add().with_context(|| format!("cannot use the transcript {}", path.display()))?;

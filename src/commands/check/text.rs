@@ -104,5 +104,5 @@ pub(super) fn evidence(bundle: &Bundle, expectation: &Expectation) -> Vec<String
 }
 
 fn brief(text: &str) -> String {
-    text.char_indices().nth(200).map_or(text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+    onrecord_wire::text::clipped(text, 200).into_owned()
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::{Result, ensure};
 use onrecord_recorder::Home;
 use onrecord_review::Calibration;
-use onrecord_rounds::{Bench, Plan, Report, Round};
+use onrecord_rounds::{Bench, Error, Plan, Report, Round};
 
 use super::print::{self, ReportFormat};
 use super::redactor_for;
@@ -47,8 +47,11 @@ impl JudgeArgs {
         );
         let calibrations = bench.calibrate(&plan, jobs).await?;
         ensure!(!calibrations.is_empty(), "no condition of {} has a `judge`", round.file.display());
-        bench.decide_again(&mut round, &plan, false, jobs).await?;
-        tracing::info!("{}; `onrecord report` says more", Report::of(&round)?.headline());
+        match bench.decide_again(&mut round, &plan, false, jobs).await {
+            Ok(()) => tracing::info!("{}; `onrecord report` says more", Report::of(&round)?.headline()),
+            Err(error @ Error::Pruned(_)) => tracing::info!("{error}"),
+            Err(error) => return Err(error.into()),
+        }
         terminal::unless_closed(match self.format {
             ReportFormat::Json => terminal::print_json(&calibrations),
             _ => calibrations.iter().try_for_each(print_calibration),

@@ -120,6 +120,8 @@ fn redactor_for(plan: &Plan, home: &Home) -> Result<Redactor> {
         plan.secrets().flat_map(|secrets| secrets.patterns).filter_map(|pattern| Pattern::new(&pattern).ok());
     let redactor = new_redactor(home, patterns.collect())?;
     for secrets in plan.secrets() {
+        // Redacting a command line is what teaches its secrets.
+        redactor.command(&secrets.arguments);
         secrets
             .variables
             .iter()

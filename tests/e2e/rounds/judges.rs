@@ -59,6 +59,10 @@ fn calibration_keeps_out_a_judge_that_always_passes_and_starts_over_when_the_jud
 
     lab.write("cast/judge.sh", FAIR);
     assert_eq!([calibrate().code, lab.run(&["report"]).code, lab.run(&["judge"]).code], [0, 1, 1]);
+    std::fs::rename(lab.path("home/runs"), lab.path("pruned")).unwrap();
+    assert_eq!((calibrate().code, &calibrate().json()[0]["labelled"]), (0, &json!(2)));
+    std::fs::rename(lab.path("pruned"), lab.path("home/runs")).unwrap();
+
     lab.write("cast/rubric.md", "Is it very kind?");
     let ran = lab.run(&["judge"]);
     assert!(ran.code == 3 && ran.stdout.contains("not calibrated"), "{ran:?}");

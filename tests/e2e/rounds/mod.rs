@@ -2,6 +2,7 @@
 
 mod judges;
 mod playing;
+mod wrong_passes;
 
 use serde_json::Value;
 
@@ -20,6 +21,7 @@ case $turn in
   *) printf 'You said: %s\n' "$turn" ;;
 esac
 "#;
+const ANYTHING: &str = "[[expect]]\nid = 'any'\nnever = 'false'";
 const CREATE: &str = r#"'{"name": "create_widget", "arguments": {"name": "first"}}'"#;
 const RENAME: &str = r#"'{"name": "rename_widget", "arguments": {"widget_id": 2, "name": "second"}}'"#;
 

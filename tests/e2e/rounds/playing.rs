@@ -4,10 +4,8 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use super::{CREATE, RENAME, each};
+use super::{ANYTHING, CREATE, RENAME, each};
 use crate::support::{BINARY, Lab, Process, Upstream, tool_call, until};
-
-const ANYTHING: &str = "[[expect]]\nid = 'any'\nnever = 'false'";
 
 #[test]
 fn a_planted_fault_fails_the_round_its_mending_passes_and_compare_says_so() {
@@ -265,30 +263,4 @@ fn every_mistake_is_named_with_its_line_before_anything_starts() {
     lab.cast("repeats = 2", "", rest, ANYTHING);
     assert_eq!(each(&lab.round(&["--dry-run"]).json(), "scenario"), ["a", "a"]);
     assert!(!lab.path("ran").exists() && !lab.path("home/runs").exists());
-}
-
-#[test]
-fn a_broken_condition_hides_no_failure_and_a_dead_server_is_no_pass() {
-    let lab = Lab::new();
-    let conditions = [
-        ("broken", "never = '.state[]'"),
-        ("leak", "never = 'any(.replies[]; . == \"secret\")'"),
-        ("empty", "always = '.state[]?'"),
-    ];
-    let conditions = conditions.map(|(id, rule)| format!("[[expect]]\nid = '{id}'\n{rule}\n")).concat();
-    lab.cast("", "", "sh = 'cat mixed'\n[[scenario]]\nid = 'a'\nturns = ['hi']", &conditions);
-    lab.write("cast/mixed", "secret\n{\"role\": \"assistant\", \"text\": \"hello\"}");
-    let ran = lab.round(&[]);
-    assert_eq!(
-        (ran.code, each(&ran.json()["runs"][0]["expectations"], "outcome")),
-        (1, vec!["undecided", "fail", "not-reached", "pass"])
-    );
-
-    lab.cast(
-        "",
-        "]\ndead = ['mcp', '--', 'sh', '-c', 'read _'",
-        &format!("sh = 'sh agent.sh'\n[[scenario]]\nid = 'a'\nservers = ['dead']\nturns = [{CREATE}]"),
-        ANYTHING,
-    );
-    assert_eq!(lab.round(&[]).json()["runs"][0]["reasons"], json!(["the server dead answered nothing"]));
 }
