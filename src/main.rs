@@ -4,11 +4,13 @@ mod commands;
 mod terminal;
 mod values;
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process;
 
 use anyhow::Context;
 use clap::Parser;
+use clap::error::{ContextKind, ErrorKind};
 use onrecord_recorder::Home;
 
 use commands::{Command, Exit, STORE_VARIABLE};
@@ -44,6 +46,12 @@ struct Cli {
 fn main() {
     let cli = Cli::try_parse().unwrap_or_else(|error| {
         _ = error.print();
+        if error.kind() == ErrorKind::UnknownArgument && lacks_dashes(&error) {
+            _ = writeln!(
+                io::stderr(),
+                "A server's command goes after `--`, as in: onrecord mcp -- npx -y my-server"
+            );
+        }
         process::exit(if error.use_stderr() { failure().code() } else { 0 })
     });
     terminal::log::start(cli.log_format);
@@ -65,6 +73,11 @@ fn main() {
         failure()
     });
     process::exit(exit.code());
+}
+
+fn lacks_dashes(error: &clap::Error) -> bool {
+    let is_word = error.get(ContextKind::InvalidArg).is_some_and(|stray| !stray.to_string().starts_with('-'));
+    is_word && error.get(ContextKind::Usage).is_some_and(|usage| usage.to_string().contains("[-- <COMMAND>"))
 }
 
 /// A stdio proxy's exit code is its upstream's, so its own failures need one that stands apart.

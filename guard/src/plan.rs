@@ -107,7 +107,8 @@ fn no_rule(action: &Action<'_>, why: &str, rule: Option<&Rule>) -> Refusal {
     let matcher = format!("{key} = {}", quote(&brief(&action.name())));
     let place = rule.map(|rule| format!(" above {}", rule.label)).unwrap_or_default();
     let note = format!(
-        "to allow it, add this to the policy{place}, with `requires` if it changes anything:\n[[rule]]\n{matcher}"
+        "to allow it, use a policy that covers it (`onrecord policy list`), or add this to yours{place} (`onrecord policy init` \
+         prints a built-in one), with `requires` if it changes anything:\n[[rule]]\n{matcher}"
     );
     Refusal::new(RefusalCode::NoRule, reason).with_note(note)
 }

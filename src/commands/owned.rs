@@ -48,7 +48,9 @@ pub(super) struct SelectionArgs {
 enum Change {
     /// Give a resource to an owner by hand
     Grant {
+        /// Named like a path, such as widget/3
         resource: Resource,
+        /// Who gets it
         #[arg(long, value_name = "NAME", value_parser = values::name)]
         owner: String,
         /// Its name or id [default: the only one]
@@ -57,6 +59,7 @@ enum Change {
     },
     /// Take a resource, and all below it, from its owner. The upstream is not touched
     Release {
+        /// As `onrecord owned` names it
         resource: Resource,
         /// Its name or id [default: the only one]
         #[arg(long, value_name = "NAME")]
@@ -130,7 +133,7 @@ impl Report<'_> {
                     Cell::styled("not owned: its delete or move had no clear outcome", style::DOUBTFUL)
                 }
                 (None, Some(main)) => format!("another name of {main}").into(),
-                (None, None) => Cell::styled(format!("{} {}", holding.run, holding.call), style::QUIET),
+                (None, None) => Cell::styled(format!("from {} {}", holding.run, holding.call), style::QUIET),
             };
             table.push([
                 holding.resource.as_str().into(),
@@ -241,5 +244,9 @@ fn choose(ledger: &Ledger, name: Option<String>) -> Result<Workspace> {
 }
 
 pub(super) fn describe(workspace: &Workspace) -> String {
-    workspace.server.as_ref().map_or(workspace.id.clone(), |server| format!("{} ({server})", workspace.id))
+    workspace
+        .server
+        .as_ref()
+        .filter(|server| **server != workspace.id)
+        .map_or(workspace.id.clone(), |server| format!("{} ({server})", workspace.id))
 }

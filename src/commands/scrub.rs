@@ -139,7 +139,7 @@ fn scrubbed(redactor: &Redactor, bytes: &[u8]) -> Option<(Vec<u8>, usize, usize)
     let first_change = before.iter().zip(&after).position(|(old, new)| old != new)?;
     let marks = |bytes: &[u8]| bytes.windows(10).filter(|window| window == b"[redacted:").count();
     let (line, secrets) = (
-        before[..first_change].iter().filter(|byte| **byte == b'\n').count() + 1,
+        onrecord_wire::text::line_at(before, first_change),
         marks(&after).saturating_sub(marks(before)).max(1),
     );
     let encoded = utf16.filter(|_| decoded.is_some()).map(|unit| {

@@ -31,7 +31,10 @@ enum Command {
     /// List the seats
     List,
     /// Revoke a seat's token, also for proxies that are running. What it owns stays its own
-    Remove { name: String },
+    Remove {
+        /// The seat's name
+        name: String,
+    },
 }
 
 impl Args {

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use onrecord_wire::text::safe_lines;
 
 const BUFFER: usize = 256 * 1024;
@@ -20,7 +20,9 @@ pub(crate) fn write_whole(
         if existing.as_ref().is_some_and(|facts| !facts.is_file()) {
             return buffered(fs::OpenOptions::new().write(true).open(path)?, write);
         }
-        let draft = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(Path::new(".")))?;
+        let folder = target.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+        ensure!(folder.is_dir(), "there is no folder {}; create it first", folder.display());
+        let draft = tempfile::NamedTempFile::new_in(folder)?;
         buffered(draft.as_file(), write)?;
         if let Some(facts) = existing {
             draft.as_file().set_permissions(facts.permissions())?;

@@ -117,5 +117,5 @@ fn is_read(method: &str) -> bool {
 
 /// The agent's own text, short enough to quote back to it.
 pub(crate) fn brief(text: &str) -> Cow<'_, str> {
-    text.char_indices().nth(200).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
+    onrecord_wire::text::clipped(text, 200)
 }

@@ -31,7 +31,7 @@ pub(super) struct Registration {
 pub(super) struct Tokens {
     pub(super) access_token: String,
     pub(super) refresh_token: Option<String>,
-    pub(super) issued_at: Timestamp,
+    issued_at: Timestamp,
     pub(super) expires_at: Option<Timestamp>,
 }
 

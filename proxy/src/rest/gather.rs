@@ -32,7 +32,7 @@ pub(super) struct Stream<B: Source> {
 pub(super) struct Unread<B: Source> {
     pub(super) body: Option<B>,
     /// Many clients read no response until they have sent all of their request.
-    pub(super) is_skimmed_if_dropped: bool,
+    is_skimmed_if_dropped: bool,
 }
 
 impl<B: Source> Drop for Unread<B> {

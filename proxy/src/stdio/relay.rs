@@ -31,7 +31,7 @@ pub(super) struct Relay {
     pub(super) agent: Agent,
     /// `None` once it is closed.
     upstream: Mutex<Option<ChildStdin>>,
-    pub(super) input_ended: Notify,
+    input_ended: Notify,
     /// Set once the agent has been told that no answers will come.
     has_given_up: AtomicBool,
     /// Goes up before and after each read from the upstream, so it is odd while the relay waits for one.

@@ -44,6 +44,11 @@ impl Args {
         {
             (self.run, self.call) = (None, Some(call));
         }
+        if self.follow && self.run.is_none() && !home.latest_run()?.is_live() {
+            // A proxy that has had no call yet is what there is to follow.
+            let live = home.runs()?.into_iter().find(|(run, _)| run.is_live());
+            self.run = live.map(|(run, _)| run.name()).inspect(|name| tracing::info!("following run {name}"));
+        }
         let run = find_run(home, self.run.as_deref())?;
         let filter = Filter::from(self.filter);
         if self.follow {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use onrecord_recorder::Home;
 use onrecord_recorder::redact::Redactor;
+use onrecord_wire::text::clipped;
 
 use super::launch::Launch;
 use super::problem::{Problem, Status};
@@ -49,7 +50,10 @@ impl Case<'_> {
                 && line.strip_prefix(OWN_LINE).is_none_or(|rest| rest.starts_with("error: "))
         };
         let lines: Vec<_> = text.lines().filter(is_telling).filter(|_| self.trial.outcome.is_err()).collect();
-        lines[lines.len().saturating_sub(STDERR_LINES)..].iter().map(|line| shortened(line)).collect()
+        lines[lines.len().saturating_sub(STDERR_LINES)..]
+            .iter()
+            .map(|line| clipped(line, LONGEST_QUOTE).into_owned())
+            .collect()
     }
 
     fn explain(&self, failure: &Failure) -> Problem {
@@ -123,12 +127,6 @@ impl Case<'_> {
     }
 
     fn quote(&self, text: &str) -> String {
-        shortened(&self.redactor.text(text))
+        clipped(&self.redactor.text(text), LONGEST_QUOTE).into_owned()
     }
-}
-
-fn shortened(text: &str) -> String {
-    text.char_indices()
-        .nth(LONGEST_QUOTE)
-        .map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }

@@ -55,7 +55,13 @@ fn answer_in_events(text: &str) -> Option<String> {
 }
 
 pub(super) async fn ask_server(upstream: &UpstreamArgs, patience: Duration) -> Result<Server> {
-    let scratch = Scratch::connect(Door::Mcp, upstream, patience).await?;
+    let scratch =
+        Scratch::connect(Door::Mcp, upstream, patience).await.map_err(|error| match upstream.url {
+            Some(_) => error.context(
+                "cannot ask it as an MCP server (for a REST API, lint its OpenAPI document or a run)",
+            ),
+            None => error,
+        })?;
     let (client, name) = (scratch.client, scratch.server);
     let mut server = Server::named(&name);
     let hello = client.hello().and_then(Json::parse);

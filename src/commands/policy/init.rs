@@ -40,6 +40,11 @@ impl Args {
             } else {
                 Vec::new()
             }),
+            (Some("auto"), _) => {
+                bail!(
+                    "auto's rules depend on the upstream; in its place, give -- COMMAND, --url, --run or --openapi"
+                )
+            }
             (Some(source), _) => match Policy::shipped(source) {
                 Some(text) => text.to_owned(),
                 None => from_document(

@@ -30,7 +30,7 @@ pub(crate) struct UpstreamArgs {
     /// Also trust the certificate authorities in this PEM file
     #[arg(long, value_name = "FILE")]
     ca_cert: Vec<PathBuf>,
-    /// The variable that holds a stdio upstream's credential
+    /// The variable that holds the upstream's credential, where no --header shows it
     #[arg(long, value_name = "VAR")]
     credential_env: Option<String>,
     /// The global `--home`, which has the logins also when a client records into a scratch home.

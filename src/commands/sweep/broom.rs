@@ -39,7 +39,7 @@ impl Broom<'_> {
         for (resource, owner) in owned.chain(strays.iter().map(|resource| (resource, None))) {
             let fate = match (fates.remove(resource), self.policy.removal(resource)) {
                 (Some(fate), _) => fate,
-                (None, None) => Fate::Left("the policy has no [[sweep]] recipe for it".into()),
+                (None, None) => Fate::Left("the policy has no [[sweep]] recipe for it; --guard takes the proxy's policy, and is auto by default".into()),
                 (None, Some(_)) if !is_real => Fate::Listed,
                 (None, Some(removal)) => self.remove(resource, owner, &removal).await?,
             };

@@ -26,9 +26,12 @@ pub(super) struct Flags {
     /// Let the client change only what it created: auto, read-only, a shipped policy's name, or a file
     #[arg(long, value_name = "POLICY")]
     guard: Option<String>,
-    /// Let one owner at a time use each server's credential
+    /// Let one owner at a time use each server: its credential if that is known, else its workspace
     #[arg(long)]
     lock: bool,
+    /// The variable that holds the named servers' credential, where they are commands
+    #[arg(long, value_name = "VAR", requires = "servers")]
+    credential_env: Option<String>,
     /// Who owns what gets created [default: the client's name]
     #[arg(long, value_name = "NAME", value_parser = values::name)]
     owner: Option<String>,
@@ -72,11 +75,15 @@ impl Wrapper {
             }
             None => self.first_wrap(&mut entry)?,
         };
-        let Flags { guard, lock, owner, workspace } = &self.flags;
+        let Flags { guard, lock, credential_env, owner, workspace } = &self.flags;
         let home = &self.is_home_chosen.then(|| self.home.clone());
-        for (flag, value) in
-            [("--home", home), ("--owner", owner), ("--workspace", workspace), ("--guard", guard)]
-        {
+        for (flag, value) in [
+            ("--home", home),
+            ("--owner", owner),
+            ("--workspace", workspace),
+            ("--guard", guard),
+            ("--credential-env", credential_env),
+        ] {
             value.iter().for_each(|value| invocation.set(flag, value));
         }
         if *lock && !invocation.flags.iter().any(|flag| flag == "--lock") {
