@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use onrecord_guard::{Answer, OwnRequest};
 use onrecord_wire::json::quote;
-use onrecord_wire::{Json, Message, TOOLS_CALL, TOOLS_LIST};
+use onrecord_wire::{FIRST_WITHOUT_HANDSHAKE, Json, LAST_WITH_HANDSHAKE, Message, TOOLS_CALL, TOOLS_LIST};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use tokio::sync::{Mutex, oneshot};
 use tokio::task::JoinHandle;
@@ -16,9 +16,6 @@ use crate::os::Signal;
 use crate::pipeline::{answer_in, fetch_pages, own_request};
 use crate::rest::RestRelay;
 use crate::{Error, Pipeline, Remote, Upstream, stdio};
-
-const LAST_WITH_HANDSHAKE: &str = "2025-11-25";
-const FIRST_WITHOUT: &str = "2026-07-28";
 
 pub struct Client(Inner, Arc<Pipeline>);
 
@@ -145,7 +142,7 @@ impl McpClient {
             }
             Err(refused) => refused,
         };
-        self.revision = Some(FIRST_WITHOUT);
+        self.revision = Some(FIRST_WITHOUT_HANDSHAKE);
         self.hello = self
             .ask("server/discover", "")
             .await

@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::support::{End, Lab, Message, Process, Upstream, hello, modern, tool_call, tool_result};
+use crate::support::{End, Lab, Message, Process, Upstream, hello, modern, tool_call, tool_result, until};
 
 pub(crate) const JSON: &str = "200 OK\nContent-Type: application/json";
 
@@ -111,4 +111,48 @@ fn a_modern_call_gets_its_headers_from_the_schema_and_is_cancelled_by_closing() 
     );
     agent.say(r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}"#);
     assert!(server.read_to_close().is_empty());
+    until("the cancellation's line", || lab.journal("r").contains("notifications/cancelled").then_some(()));
+}
+
+#[test]
+fn a_call_that_ends_while_it_waits_for_the_tool_list_is_recorded_as_unsent() {
+    let lab = Lab::new();
+    let (mut process, mut agent, upstream) = start(&lab);
+    let mut listings = Vec::new();
+    for (id, name) in [(1, "cancelled"), (2, "cut_off")] {
+        agent.say(&modern(id, "tools/call", json!({"name": name})));
+        listings.push(upstream.accept());
+        assert!(listings[id as usize - 1].read().header("user-agent").unwrap().starts_with("onrecord/"));
+        if id == 1 {
+            agent.say(r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}"#);
+        }
+    }
+    process.signal("TERM");
+    assert_eq!(agent.hear_json()["error"]["data"]["onrecord/status"], "unsent");
+    process.exit_code();
+    let actions = lab.calls("r").into_iter().filter(|call| call["method"] == "tools/call");
+    let actions: Vec<_> = actions.map(|call| json!([call["name"], call["status"]])).collect();
+    assert_eq!(json!(actions), json!([["cancelled", "unsent"], ["cut_off", "unsent"]]));
+}
+
+#[test]
+fn a_ping_inside_the_handshake_is_answered_and_a_busy_stream_is_asked_for_again() {
+    let lab = Lab::new();
+    let (_process, mut agent, upstream) = start(&lab);
+    agent.say(&hello(json!({})));
+    let mut server = upstream.accept();
+    server.read();
+    server.start_events();
+    server.send_chunk("data: {\"jsonrpc\":\"2.0\",\"id\":5,\"method\":\"ping\"}\n\n");
+    agent.hear();
+    agent.say(r#"{"jsonrpc":"2.0","id":5,"result":{}}"#);
+    assert_eq!(answer(&upstream, "202 Accepted", "").json()["id"], 5);
+    server.send_chunk("data: {\"id\":\"hi\",\"result\":{\"protocolVersion\":\"2025-06-18\"}}\n\n");
+    agent.hear();
+
+    agent.say(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#);
+    answer(&upstream, "202 Accepted", "");
+    for status in ["409 Conflict", "405 No"] {
+        assert_eq!(answer(&upstream, status, "").start(), "GET /mcp");
+    }
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::support::{End, Lab, Peer, hello, modern, tool_call, tool_result, until};
 
 const MODERN_CALL: &str = "POST /mcp\nMCP-Protocol-Version: 2026-07-28\nMcp-Method: tools/call\nMcp-Name: t";
+const PROBE: &str = "POST /mcp\nMCP-Protocol-Version: 2026-07-28\nMcp-Method: server/discover";
 
 fn next_event(agent: &mut Peer) -> Value {
     serde_json::from_str(agent.read_event().split_once("data: ").unwrap().1).unwrap()
@@ -91,6 +92,58 @@ fn a_session_can_cancel_only_its_own_call_and_a_late_answer_is_recorded() {
     server.say(&tool_result(number, "all the same"));
     let call = until("the late answer", || lab.calls("r").pop().filter(|call| call["status"] == "ok"));
     assert_eq!(call["cancelled"], true);
+}
+
+#[test]
+fn a_question_to_a_client_that_left_fails_and_a_call_cancelled_in_the_queue_is_not_sent() {
+    let lab = Lab::new();
+    let mut host = lab.host(&[]);
+    let (first, mut server) = host.first_session(json!({"elicitation": {}}));
+    let second = host.another_session(json!({"elicitation": {}}));
+    let mut leaver = host.post(&first, tool_call(1, "t", json!({})));
+    let call = server.hear_json();
+    server.say(r#"{"jsonrpc":"2.0","id":"q","method":"elicitation/create"}"#);
+    leaver.read_head();
+    drop(leaver);
+    until("it to be missed", || lab.journal("r").contains("the connection closed").then_some(()));
+
+    let mut waiting = host.post(&second, tool_call(1, "withdrawn", json!({})));
+    assert!(server.hear_json()["error"]["message"].as_str().unwrap().contains("has left"));
+    host.post(&second, json!({"method": "notifications/cancelled", "params": {"requestId": 1}})).read();
+    server.say(&tool_result(call["id"].clone(), "done"));
+    assert_eq!(waiting.read().status(), 202);
+    let _next = host.post(&second, tool_call(2, "wanted", json!({})));
+    assert_eq!(server.hear_json()["params"]["name"], "wanted");
+}
+
+#[test]
+fn a_process_that_asked_for_one_sessions_roots_serves_no_other() {
+    let lab = Lab::new();
+    let mut host = lab.host(&[]);
+    let (first, mut server) = host.first_session(json!({"roots": {}}));
+    let mut agent = host.post(&first, tool_call(1, "t", json!({})));
+    server.hear();
+    server.say(r#"{"jsonrpc":"2.0","id":"q","method":"roots/list"}"#);
+    agent.read_head();
+    let _second = host.first_session(json!({"roots": {}}));
+    assert_eq!(host.started().len(), 2);
+}
+
+#[test]
+fn a_probe_that_the_server_ignores_or_dies_of_is_answered_so_that_the_client_falls_back() {
+    let lab = Lab::new();
+    let mut host = lab.host(&[]);
+    let mut server = host.next_process();
+    for attempt in ["ignored", "fatal", "not passed on"] {
+        let mut agent = host.proxy.request(PROBE, modern(1, "server/discover", json!({})));
+        if attempt == "fatal" {
+            (0..3).for_each(|_probe_cancellation_probe| _ = server.hear());
+            server.close();
+        }
+        assert_eq!(agent.read().json()["error"]["code"], -32601, "{attempt}");
+    }
+    assert_eq!(host.started().len(), 1);
+    host.first_session(json!({}));
 }
 
 #[test]
@@ -187,8 +240,7 @@ fn an_old_server_is_probed_once_and_keeps_its_one_process() {
     let lab = Lab::new();
     let mut host = lab.host(&[]);
     let probe = |host: &crate::support::Hosted, id| {
-        let head = "POST /mcp\nMCP-Protocol-Version: 2026-07-28\nMcp-Method: server/discover";
-        host.proxy.request(head, modern(id, "server/discover", json!({})))
+        host.proxy.request(PROBE, modern(id, "server/discover", json!({})))
     };
     let (mut agent, mut server) = (probe(&host, 1), host.next_process());
     let id = server.hear_json()["id"].take();

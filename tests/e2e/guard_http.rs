@@ -75,6 +75,28 @@ fn mcp_errands_go_in_the_agents_session_and_a_streamed_answer_grants() {
 }
 
 #[test]
+fn an_errand_that_meets_an_expired_session_or_token_lets_the_agent_renew_it() {
+    let lab = Lab::new();
+    let (proxy, upstream) = lab.listen("mcp", "/mcp", &["--guard", "auto"]);
+    for (status, challenge, names_id) in
+        [(404, None, false), (404, None, true), (401, Some("Bearer x"), true)]
+    {
+        let mut agent = proxy.request("POST /mcp\nMcp-Session-Id: s", tool_call(1, "get_note", json!({})));
+        let mut server = upstream.accept();
+        let id = Some(server.read().json()["id"].take()).filter(|_| names_id);
+        let header = challenge.map(|value| format!("\nWWW-Authenticate: {value}")).unwrap_or_default();
+        server.respond(
+            &format!("{status} No\n{JSON}{header}"),
+            json!({"id": id, "error": {"code": 1}}).to_string(),
+        );
+        let response = agent.read();
+        assert_eq!((response.status(), response.header("www-authenticate")), (status, challenge));
+    }
+    let actions = lab.calls("r").into_iter().filter(|call| call["method"] == "tools/call");
+    assert_eq!(actions.map(|mut call| call["status"].take()).collect::<Vec<_>>(), ["unsent"; 3]);
+}
+
+#[test]
 fn a_rate_says_when_to_try_again() {
     let lab = Lab::new();
     let (proxy, upstream) = lab.listen("rest", "", &["--rate", "1/1h"]);

@@ -128,7 +128,7 @@ fn a_wrapped_server_starts_anywhere_and_its_owner_outlasts_a_restart() {
 #[test]
 fn a_hosted_server_gets_its_headers_from_variables() {
     let (lab, upstream) = (Lab::new(), Upstream::new());
-    let headers = json!({"Authorization": format!("Bearer {SECRET}"), "X-Readonly": "true"});
+    let headers = json!({"Authorization": format!("Bearer {SECRET}"), "X-Readonly": "true", "X-Toolsets": "pull_requests,issues"});
     write_servers(
         &lab,
         json!({"docs": {"type": "http", "url": format!("http://{}/mcp", upstream.address()), "headers": headers}}),
@@ -146,9 +146,12 @@ fn a_hosted_server_gets_its_headers_from_variables() {
         ["authorization", "x-readonly"].map(|name| request.header(name)),
         [headers["Authorization"].as_str(), Some("true")]
     );
-    peer.respond("200 OK\nContent-Type: application/json", tool_result(1, "it is true"));
+    peer.respond(
+        "200 OK\nContent-Type: application/json",
+        tool_result(1, "it is true of pull_requests,issues"),
+    );
     agent.hear_json();
-    assert!(lab.stored().contains("it is true") && !lab.stored().contains(SECRET));
+    assert!(lab.stored().contains("it is true of pull_requests,issues") && !lab.stored().contains(SECRET));
 }
 
 #[test]

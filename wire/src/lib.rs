@@ -23,6 +23,7 @@ pub use glob::glob_matches;
 pub use json::Json;
 pub use link::{Link, Role, Status};
 pub use message::{
-    Message, Payload, REVISION_KEY, SUBSCRIPTION_KEY, TOOLS_CALL, TOOLS_LIST, id_text, text_of,
+    FIRST_WITHOUT_HANDSHAKE, LAST_WITH_HANDSHAKE, Message, Payload, REVISION_KEY, SUBSCRIPTION_KEY,
+    TOOLS_CALL, TOOLS_LIST, id_text, text_of,
 };
 pub use pairing::{Pairing, Route, Waiting};

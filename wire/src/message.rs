@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use crate::json::Json;
 
+pub const LAST_WITH_HANDSHAKE: &str = "2025-11-25";
+pub const FIRST_WITHOUT_HANDSHAKE: &str = "2026-07-28";
 pub const TOOLS_CALL: &str = "tools/call";
 pub const TOOLS_LIST: &str = "tools/list";
 pub const REVISION_KEY: &str = "io.modelcontextprotocol/protocolVersion";

@@ -103,6 +103,15 @@ impl Stop {
         }
     }
 
+    /// The 401 on which a client renews its token.
+    pub fn unauthorized() -> Self {
+        Self::Invalid {
+            http_status: 401,
+            code: UNSENT,
+            cause: "the upstream wants a valid credential; the user has to sign in".into(),
+        }
+    }
+
     pub fn refusal(&self) -> Option<&Refusal> {
         match self {
             Self::Refused(refusal) => Some(refusal),

@@ -1,7 +1,8 @@
 //! What the ledger holds, and what it asks of a database.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Arc, LazyLock};
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -71,8 +72,10 @@ pub struct Selection {
 }
 
 impl Claimant {
+    /// Two machines may use one run id, so this also tells processes apart.
     pub(super) fn token(&self) -> String {
-        format!("{} {}", self.run, self.call)
+        static PROCESS: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(()));
+        format!("{} {} {:x}", self.run, self.call, *PROCESS)
     }
 }
 

@@ -107,6 +107,8 @@ impl Child {
                 if self.traffic.lock().is_turn_of(caller) {
                     return;
                 }
+                let errors = self.traffic.lock().drop_deserted_questions();
+                errors.into_iter().for_each(|error| self.say(error));
                 settled.await;
             }
         };

@@ -33,6 +33,8 @@ pub(super) struct Traffic {
     /// An answer may still come, for the record.
     cancelled: BTreeMap<u64, Request>,
     questions: VecDeque<(String, Caller)>,
+    /// Cancellations that named no active request, which may be waiting for its turn.
+    withdrawn: VecDeque<(String, Caller)>,
     tasks: VecDeque<(String, Caller)>,
     end: Option<String>,
 }
@@ -98,8 +100,11 @@ impl Traffic {
     /// The number of a caller's request, which is no longer waited for.
     pub(super) fn cancel(&mut self, caller: &Caller, id: Json<'_>) -> Option<u64> {
         let is_named = |request: &Request| Json::parse(&request.id).map(id_text) == Some(id_text(id));
-        let (&number, _) =
-            self.active.iter().find(|(_, request)| request.caller == *caller && is_named(request))?;
+        let found = self.active.iter().find(|(_, request)| request.caller == *caller && is_named(request));
+        let Some((&number, _)) = found else {
+            remember(&mut self.withdrawn, (id_text(id), caller.clone()));
+            return None;
+        };
         self.retire(number);
         Some(number)
     }
@@ -115,9 +120,30 @@ impl Traffic {
 
     /// Whether this caller was asked that question, which it has now answered.
     pub(super) fn take_question(&mut self, caller: &Caller, id: Json<'_>) -> bool {
-        let id = id_text(id);
-        let at = self.questions.iter().position(|(asked, of)| *asked == id && of == caller);
-        at.and_then(|at| self.questions.remove(at)).is_some()
+        forget(&mut self.questions, caller, id)
+    }
+
+    /// Whether this caller has cancelled that request before it was sent.
+    pub(super) fn take_withdrawal(&mut self, caller: &Caller, id: Json<'_>) -> bool {
+        forget(&mut self.withdrawn, caller, id)
+    }
+
+    /// Errors for the questions to callers that have left in the middle of a call, which would else never end.
+    pub(super) fn drop_deserted_questions(&mut self) -> Vec<String> {
+        let has_left = |caller: &Caller| {
+            self.mailbox_of(caller).is_none()
+                && self
+                    .calls()
+                    .any(|call| call.caller == *caller && !call.mailbox.iter().any(Mailbox::is_open))
+        };
+        let (deserted, kept): (VecDeque<_>, _) =
+            self.questions.iter().cloned().partition(|(_, caller)| has_left(caller));
+        self.questions = kept;
+        deserted
+            .iter()
+            .filter_map(|(id, _)| Json::parse(id))
+            .map(|id| unasked(id, "the client has left"))
+            .collect()
     }
 
     pub(super) fn note_caller(&mut self, caller: &Caller) {
@@ -129,7 +155,7 @@ impl Traffic {
     }
 
     pub(super) fn is_turn_of(&self, caller: &Caller) -> bool {
-        !matches!(self.audience, Audience::OneClient(_)) || self.calls().all(|call| call.caller == *caller)
+        !self.audience.can_be_asked() || self.calls().all(|call| call.caller == *caller)
     }
 
     /// The process is gone.
@@ -177,6 +203,9 @@ impl Traffic {
             _ if method == "ping" => format!(r#"{{"jsonrpc":"2.0","id":{},"result":{{}}}}"#, id.raw()),
             Some(caller) if self.put_question(&caller, &question) => {
                 remember(&mut self.questions, (id_text(id), caller));
+                if method == "roots/list" && self.audience.can_be_asked() {
+                    self.audience = Audience::Rooted;
+                }
                 return Leftover::default();
             }
             Some(_) => unasked(id, "the client has no stream open"),
@@ -252,9 +281,7 @@ impl Traffic {
         let mut callers = self.calls().map(|call| &call.caller);
         match callers.next() {
             Some(first) => callers.all(|other| other == first).then(|| first.clone()),
-            None if matches!(self.audience, Audience::OneClient(_)) || self.sessions.len() == 1 => {
-                self.last_caller.clone()
-            }
+            None if self.audience.can_be_asked() || self.sessions.len() == 1 => self.last_caller.clone(),
             None => None,
         }
     }
@@ -300,4 +327,10 @@ fn remember<T>(queue: &mut VecDeque<T>, item: T) {
         queue.pop_front();
     }
     queue.push_back(item);
+}
+
+fn forget(queue: &mut VecDeque<(String, Caller)>, caller: &Caller, id: Json<'_>) -> bool {
+    let id = id_text(id);
+    let at = queue.iter().position(|(known, of)| *known == id && of == caller);
+    at.and_then(|at| queue.remove(at)).is_some()
 }

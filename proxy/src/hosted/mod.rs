@@ -1,6 +1,7 @@
 //! The bridge from HTTP agents to a stdio upstream. It plays an HTTP server behind the relay, which does the recording.
 
 mod child;
+mod discovery;
 mod dispatch;
 mod mail;
 mod pool;
@@ -11,7 +12,7 @@ mod sessions;
 mod validate;
 
 use std::ffi::OsString;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use http::header::ALLOW;
@@ -23,6 +24,7 @@ use crate::http::headers;
 use crate::mcp::SESSION_ID;
 use crate::pipeline::{Course, Permit};
 use crate::{Error, Pipeline};
+use discovery::Discovery;
 use pool::Pool;
 use sessions::{Session, Sessions};
 
@@ -35,8 +37,7 @@ pub(crate) struct Host {
     pipeline: Arc<Pipeline>,
     pool: Pool,
     sessions: Sessions,
-    /// How an older server answered `server/discover`. Some clients probe before each call.
-    discovery_refusal: OnceLock<String>,
+    discovery: Discovery,
 }
 
 impl Host {
@@ -47,7 +48,7 @@ impl Host {
         max_children: usize,
     ) -> Result<Self, Error> {
         let pool = Pool::start(Arc::clone(&pipeline), command, max_children).await?;
-        Ok(Self { pipeline, pool, sessions: Sessions::default(), discovery_refusal: OnceLock::new() })
+        Ok(Self { pipeline, pool, sessions: Sessions::default(), discovery: Discovery::default() })
     }
 
     pub(crate) async fn forward(

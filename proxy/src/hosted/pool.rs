@@ -22,6 +22,8 @@ pub(super) enum Audience {
     Alike(String),
     /// The same, and one seat and client name, since the server may put questions to them.
     OneClient(String),
+    /// Only the sessions that it has, since it has asked for roots, which a server keeps.
+    Rooted,
 }
 
 pub(super) struct Pool {
@@ -34,13 +36,17 @@ pub(super) struct Pool {
 }
 
 impl Audience {
+    pub(super) fn can_be_asked(&self) -> bool {
+        matches!(self, Self::OneClient(_) | Self::Rooted)
+    }
+
     pub(super) fn of(hello: &Message<'_>, seat: Option<&str>) -> Self {
         let param = |key| hello.params.and_then(|params| params.get(key));
         let text = |value: Option<Json<'_>>| value.map(Json::compact).unwrap_or_default();
         let capabilities = param("capabilities");
         let key = format!("{} {}", text(param("protocolVersion")), text(capabilities));
-        let can_be_asked = |name| capabilities.is_some_and(|capabilities| capabilities.get(name).is_some());
-        if !["sampling", "elicitation", "roots"].into_iter().any(can_be_asked) {
+        let offers = |name| capabilities.is_some_and(|capabilities| capabilities.get(name).is_some());
+        if !["sampling", "elicitation", "roots"].into_iter().any(offers) {
             return Self::Alike(key);
         }
         let client = text(param("clientInfo").and_then(|client| client.get("name")));

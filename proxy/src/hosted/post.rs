@@ -7,16 +7,18 @@ use http::{HeaderMap, HeaderValue, Response};
 use onrecord_wire::reply::Stop;
 use onrecord_wire::sse::message_event;
 use onrecord_wire::{Json, Message, Payload, text_of};
+use tokio::time::timeout;
 
 use super::child::{Child, Handshake};
+use super::discovery::{self, is_discovery};
 use super::mail::{self, Inbox, Letter};
 use super::pool::Audience;
 use super::renumber::splice;
 use super::sending::Sending;
 use super::sessions::Session;
-use super::validate::{self, INVALID_REQUEST, MODERN_ERRORS, invalid};
+use super::validate::{self, INVALID_REQUEST, invalid};
 use super::{Caller, Host};
-use crate::http::body::{Outgoing, respond};
+use crate::http::body::{Outgoing, respond, respond_in_json};
 use crate::http::{decode, headers};
 use crate::mcp::SESSION_ID;
 use crate::pipeline::Course;
@@ -57,8 +59,11 @@ impl Host {
                 if message.is_request() {
                     validate::mirrored(headers, message, self.pipeline.listing().as_deref())?;
                 }
-                if let Some(answer) = self.discovery_refusal.get().filter(|_| is_discovery(message)) {
-                    return Ok(json(validate::modern_status(answer), self.repeat(answer, message)));
+                if let Some(answer) = self.discovery.refusal().filter(|_| is_discovery(message)) {
+                    return Ok(respond_in_json(
+                        validate::modern_status(answer),
+                        self.repeat(answer, message),
+                    ));
                 }
                 (self.pool.for_modern().await?, None)
             }
@@ -84,8 +89,20 @@ impl Host {
         let Some(inbox) = inbox.filter(|_| messages.iter().any(|(_, one)| one.is_request())) else {
             return Ok(respond(202, "text/plain", ""));
         };
-        let on_end = is_modern.then(|| CancelIfClosed(child, caller));
-        self.respond(inbox, on_end, &payload).await
+        let is_undecided = child.audience() == Audience::Undecided;
+        let response = self.respond(inbox, is_modern.then(|| CancelIfClosed(child, caller)), &payload);
+        match &messages[..] {
+            [(_, probe)] if is_modern && is_undecided && is_discovery(probe) => {
+                if let Ok(Ok(response)) = timeout(discovery::PATIENCE, response).await {
+                    return Ok(response);
+                }
+                self.pipeline
+                    .note("server/discover got no answer, and the proxy says that the method is not known");
+                let answer = readdress(self.discovery.note_silence(), probe);
+                Ok(respond_in_json(validate::modern_status(&answer), answer))
+            }
+            _ => response.await,
+        }
     }
 
     /// JSON if nothing comes but answers, and else a stream.
@@ -110,15 +127,13 @@ impl Host {
             // Each request was cancelled.
             ([], _) => respond(202, "text/plain", ""),
             ([answer], [request]) if request.is_modern => {
-                let is_refused =
-                    validate::error_code(answer).is_some_and(|code| !MODERN_ERRORS.contains(&code));
-                if is_refused && is_discovery(request) {
-                    _ = self.discovery_refusal.set(answer.clone());
+                if is_discovery(request) {
+                    self.discovery.note_answer(answer);
                 }
-                json(validate::modern_status(answer), answers.concat())
+                respond_in_json(validate::modern_status(answer), answers.concat())
             }
-            _ if asked.is_batch() => json(200, format!("[{}]", answers.join(","))),
-            _ => json(200, answers.concat()),
+            _ if asked.is_batch() => respond_in_json(200, format!("[{}]", answers.join(","))),
+            _ => respond_in_json(200, answers.concat()),
         })
     }
 
@@ -161,7 +176,7 @@ impl Host {
             _ = session.stream().map(|stream| stream.post(Letter::Answer(answer, course.clone())));
             return Ok(respond(202, "text/plain", ""));
         }
-        let mut response = json(200, answer);
+        let mut response = respond_in_json(200, answer);
         if is_accepted {
             let session = self.sessions.open(false)?;
             session.join(&child);
@@ -179,15 +194,6 @@ impl Host {
     }
 }
 
-/// A well-formed probe, whose failure therefore says that the server is from before 2026-07-28.
-fn is_discovery(request: &Message<'_>) -> bool {
-    request.method.as_deref() == Some("server/discover")
-        && request
-            .meta
-            .and_then(|meta| meta.get("io.modelcontextprotocol/clientCapabilities"))
-            .is_some_and(Json::is_object)
-}
-
 fn readdress(answer: &str, request: &Message<'_>) -> String {
     let id = request.id.map_or("null", Json::raw);
     Json::parse(answer).map(|answer| splice(answer, &[(answer.get("id"), id)])).unwrap_or_default()
@@ -200,8 +206,4 @@ fn accepts_events(headers: &HeaderMap) -> bool {
 
 fn events(messages: &[String]) -> String {
     messages.iter().map(|message| message_event(message)).collect()
-}
-
-fn json(status: u16, body: String) -> Response<Outgoing> {
-    respond(status, "application/json", body)
 }

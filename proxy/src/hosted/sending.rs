@@ -25,6 +25,10 @@ impl Sending<'_> {
         messages: &[(Json<'_>, &Message<'_>)],
         is_batch: bool,
     ) -> Result<(), Stop> {
+        // A cancellation from before now was for an earlier request with that id.
+        for id in messages.iter().filter(|(_, one)| one.is_request()).filter_map(|(_, one)| one.id) {
+            while self.child.traffic.lock().take_withdrawal(&self.caller, id) {}
+        }
         let is_protocols_own =
             |method: &str| method == "ping" || method == "initialize" || method.ends_with("/list");
         if messages
@@ -47,6 +51,12 @@ impl Sending<'_> {
         let mut traffic = self.child.traffic.lock();
         let unchanged = || splice(envelope, &[]);
         Ok(match (message.method.as_deref(), message.id) {
+            (Some(_), Some(id)) if traffic.take_withdrawal(&self.caller, id) => {
+                self.child
+                    .pipeline
+                    .note("a request was cancelled while it waited for its turn, and is not sent");
+                None
+            }
             (Some(method), Some(id)) => {
                 if let Some((session, uri)) = self.caller.session().zip(message.name.as_deref())
                     && matches!(method, "resources/subscribe" | "resources/unsubscribe")

@@ -108,3 +108,7 @@ pub(crate) async fn skim(mut body: impl Source, mut take: impl FnMut(&[u8])) {
         take(&chunk);
     }
 }
+
+pub(crate) fn respond_in_json(status: u16, body: String) -> Response<Outgoing> {
+    respond(status, "application/json", body)
+}

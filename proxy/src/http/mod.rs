@@ -22,6 +22,9 @@ pub(crate) use pace::{Paced, respond_to_broken};
 pub use remote::Remote;
 pub(crate) use usher::Seated;
 
+/// For requests that no HTTP client made. Firewalls turn away those that have none.
+pub(crate) const OWN_USER_AGENT: &str = concat!("onrecord/", env!("CARGO_PKG_VERSION"));
+
 const MAX_REST_HEADERS: usize = 500;
 
 /// An error with its causes, in one line. Hyper's own message is often only "connection error".

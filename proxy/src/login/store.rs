@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -128,13 +128,9 @@ impl Slot {
 impl Locked<'_> {
     /// Readers take no lock, so they must never see half a file. A temporary file is private from the start.
     pub(super) fn write(&self, login: &Login) -> Result<(), LoginError> {
-        let write = || -> io::Result<()> {
-            let mut draft = tempfile::NamedTempFile::new_in(folder_of(self.path))?;
-            draft.write_all((serde_json::to_string_pretty(login)? + "\n").as_bytes())?;
-            draft.as_file().sync_all()?;
-            Ok(draft.persist(self.path).map(drop)?)
-        };
-        write().map_err(cannot("write", self.path))
+        let text = serde_json::to_string_pretty(login).map_err(cannot("write", self.path))?;
+        private::write_whole(self.path, (text + "\n").as_bytes())
+            .map_err(cannot("keep the login in", self.path))
     }
 }
 

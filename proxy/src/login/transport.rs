@@ -75,8 +75,7 @@ impl OAuthHttpClient for Transport {
 
 async fn exchange(remote: &Remote, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, String> {
     let (mut head, content) = request.into_parts();
-    head.headers
-        .insert(USER_AGENT, HeaderValue::from_static(concat!("onrecord/", env!("CARGO_PKG_VERSION"))));
+    head.headers.insert(USER_AGENT, HeaderValue::from_static(crate::http::OWN_USER_AGENT));
     let response = remote.send_for_login(head, body::whole(content)).await;
     let (head, answer) = response.map_err(|stop| stop.cause().to_owned())?.into_parts();
     // A server that needs no login may answer discovery with a stream that never ends.

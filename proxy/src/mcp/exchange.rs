@@ -7,14 +7,13 @@ use onrecord_wire::Route;
 use onrecord_wire::reply::Stop;
 
 use super::paths::Endpoint;
-use super::respond_in_json;
 use crate::Pipeline;
-use crate::http::body::{Outgoing, respond};
+use crate::http::body::{Outgoing, respond, respond_in_json};
 use crate::http::{Seated, headers};
 use crate::pipeline::{Course, Stopped, Withheld};
 
 pub(crate) const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
-const LAST_EVENT_ID: HeaderName = HeaderName::from_static("last-event-id");
+pub(crate) const LAST_EVENT_ID: HeaderName = HeaderName::from_static("last-event-id");
 
 /// If it is dropped before it has ended, the agent has left.
 pub(super) struct Exchange {

@@ -17,7 +17,7 @@ use onrecord_wire::reply::Stop;
 use onrecord_wire::{Frame, Oversize};
 
 use crate::hosted::{self, Host};
-use crate::http::body::{self, Outgoing, respond, respond_in_words};
+use crate::http::body::{self, Outgoing, respond_in_words};
 use crate::http::decode::{self, Encoding};
 use crate::http::{Base, Handler, Leased, Paced, explain, headers, respond_to_broken};
 use crate::login::TokenRenewed;
@@ -26,7 +26,7 @@ use crate::{Error, Listener, Pipeline, Remote, Signals, Upstream};
 pub(crate) use errands::HttpCourier;
 use events::EventRelay;
 use exchange::Exchange;
-pub(crate) use exchange::SESSION_ID;
+pub(crate) use exchange::{LAST_EVENT_ID, SESSION_ID};
 pub(crate) use paths::redirect_of;
 use paths::{Destination, Paths};
 
@@ -110,22 +110,22 @@ impl McpRelay {
             return respond_in_words(404, "the MCP server is at /mcp");
         };
         let mut exchange = Exchange::new(Arc::clone(&self.pipeline), &head, endpoint);
-        let admitted = match self.admit(&mut exchange, &head, &message).await {
-            Ok(Admission::Permitted(permit)) => Ok(permit),
+        let permit = match self.admit(&mut exchange, &head, &message).await {
+            Ok(Admission::Permitted(permit)) => permit,
             Ok(Admission::Pending(review)) => {
-                Box::pin(self.pipeline.review(
-                    &exchange.course,
-                    review,
-                    &HttpCourier { relay: self, like: &head },
-                ))
-                .await
+                let courier = Box::new(HttpCourier::new(self, &head));
+                match Box::pin(self.pipeline.review(&exchange.course, review, &*courier)).await {
+                    Ok(permit) => permit,
+                    Err(stopped) => {
+                        let mut response = exchange.answer_with(stopped).await;
+                        courier.add_challenge(&mut response);
+                        return response;
+                    }
+                }
             }
-            Err(stopped) => Err(stopped),
+            Err(stopped) => return exchange.answer_with(stopped).await,
         };
-        match admitted {
-            Ok(permit) => self.forward(permit, exchange, head, target, message.unwrap_or_default()).await,
-            Err(stopped) => exchange.answer_with(stopped).await,
-        }
+        self.forward(permit, exchange, head, target, message.unwrap_or_default()).await
     }
 
     async fn admit(
@@ -187,7 +187,11 @@ impl McpRelay {
         };
         let readable = self.readable(&head.headers, &message);
         let seen = Sighting { kind: Kind::Message, http: Some(http_response(&head)), body: &readable };
-        if let Err(withheld) = self.pipeline.deliver(&exchange.course, seen).await {
+        let delivered = self.pipeline.deliver(&exchange.course, seen).await;
+        // An errand's answer is withheld from the agent, but its courier needs to see a failure.
+        if let Some(withheld) =
+            delivered.err().filter(|_| !exchange.course.is_errand || head.status.is_success())
+        {
             return exchange.withhold(withheld).await;
         }
         headers::strip_hop_by_hop(&mut head.headers);
@@ -212,8 +216,4 @@ impl McpRelay {
             Err(oversize) => Frame::Oversize(oversize.clone()).into(),
         }
     }
-}
-
-fn respond_in_json(status: u16, reply: String) -> Response<Outgoing> {
-    respond(status, "application/json", reply)
 }

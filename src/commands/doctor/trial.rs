@@ -5,6 +5,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use onrecord_recorder::Run;
+use onrecord_wire::{FIRST_WITHOUT_HANDSHAKE, LAST_WITH_HANDSHAKE};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Take};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
@@ -12,8 +13,6 @@ use tokio::time::timeout;
 
 use super::launch::Launch;
 
-const LAST_WITH_HANDSHAKE: &str = "2025-11-25";
-const FIRST_WITHOUT: &str = "2026-07-28";
 /// Longer than the proxy takes to end a server that ignores it.
 const EXIT_WAIT: Duration = Duration::from_secs(5);
 const MAX_STDOUT: u64 = 64 * 1024 * 1024;
@@ -101,7 +100,7 @@ impl Talk {
         for _ in 0..MAX_PAGES {
             let page = self.ask("tools/list", params).await?;
             count += page["tools"].as_array().map_or(0, Vec::len);
-            let Some(cursor) = page["nextCursor"].as_str() else { break };
+            let Some(cursor) = page["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()) else { break };
             params = json!({"cursor": cursor});
         }
         Ok(count)
@@ -127,7 +126,7 @@ impl Talk {
     async fn ask(&mut self, method: &'static str, mut params: Value) -> Result<Value, Failure> {
         if self.is_modern {
             params["_meta"] = json!({
-                "io.modelcontextprotocol/protocolVersion": FIRST_WITHOUT,
+                "io.modelcontextprotocol/protocolVersion": FIRST_WITHOUT_HANDSHAKE,
                 "io.modelcontextprotocol/clientCapabilities": {},
             });
         }

@@ -68,7 +68,7 @@ pub(super) fn wrap(entry: &mut Entry<'_>) -> Result<Invocation> {
 
 fn move_headers(entry: &mut Entry<'_>, invocation: &mut Invocation) -> Result<()> {
     for (name, value) in take_table(entry, headers_key(entry.server.client))? {
-        if is_switch(&name, &value) {
+        if is_setting(&name, &value) {
             invocation.add("--header", &format!("{name}: {value}"));
             continue;
         }
@@ -84,8 +84,16 @@ fn move_headers(entry: &mut Entry<'_>, invocation: &mut Invocation) -> Result<()
 }
 
 /// The proxy redacts whatever it takes from a variable, and a record without the word `true` is hard to read.
-fn is_switch(name: &str, value: &str) -> bool {
-    !is_credential_header(name) && value.len() <= 5 && value.chars().all(|c| c.is_ascii_alphanumeric())
+fn is_setting(name: &str, value: &str) -> bool {
+    let is_word = |part: &str| {
+        (part.len() <= 16 && part.bytes().all(|byte| byte.is_ascii_lowercase()))
+            || (part.len() <= 2 && part.bytes().all(|byte| byte.is_ascii_digit()))
+    };
+    let is_switch = value.len() <= 5 && value.chars().all(|c| c.is_ascii_alphanumeric());
+    !is_credential_header(name)
+        && (is_switch
+            || value.parse::<jiff::civil::Date>().is_ok()
+            || value.split([',', '-', '_', '.', '/']).all(is_word))
 }
 
 fn move_variable_headers(entry: &mut Entry<'_>, invocation: &mut Invocation) -> Result<()> {

@@ -109,7 +109,9 @@ impl Pipeline {
                 self.keep_cleared(clearances);
                 Ok(permit)
             }
-            Some(Err(refusal)) => Err(self.stop_exchange(course, &Stop::Refused(refusal))),
+            Some(Err(refusal)) => {
+                Err(self.stop_exchange(course, &courier.setback().unwrap_or(Stop::Refused(refusal))))
+            }
             None => {
                 let cause = "the agent cancelled it while it waited for the guard";
                 let links: Vec<_> = calls

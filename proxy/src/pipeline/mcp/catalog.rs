@@ -184,6 +184,6 @@ fn page_in(answer: &Message<'_>) -> Result<(String, Option<String>), String> {
     Ok((tools.raw().to_owned(), cursor_in(result, "nextCursor")))
 }
 
-fn cursor_in(object: Json<'_>, key: &str) -> Option<String> {
+pub(super) fn cursor_in(object: Json<'_>, key: &str) -> Option<String> {
     object.get(key).map(Json::raw).filter(|cursor| !matches!(*cursor, "null" | "\"\"")).map(str::to_owned)
 }

@@ -19,6 +19,11 @@ use crate::pipeline::guard::{ERRAND_TIMEOUT, Runner};
 pub(crate) trait Courier: Sync {
     /// Admits and sends one request. `Err` says why no answer can come any more.
     fn send(&self, request: String) -> impl Future<Output = Result<(), String>> + Send;
+
+    /// What to tell the agent in place of a refusal, if an errand failed for want of a session or a credential.
+    fn setback(&self) -> Option<Stop> {
+        None
+    }
 }
 
 #[derive(Default)]

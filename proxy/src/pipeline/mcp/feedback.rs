@@ -86,8 +86,7 @@ impl Pipeline {
         let has_own = tools
             .items()
             .any(|tool| tool.get("name").and_then(Json::string).is_some_and(|name| name == FEEDBACK_TOOL));
-        let has_more =
-            result.get("nextCursor").is_some_and(|cursor| !matches!(cursor.raw(), "null" | "\"\""));
+        let has_more = super::catalog::cursor_in(result, "nextCursor").is_some();
         if feedback.is_taken.fetch_or(has_own, Relaxed) || has_own || has_more {
             return None;
         }

@@ -3,7 +3,7 @@
 use http::HeaderMap;
 use onrecord_recorder::journal::{Body, Entry, Http, Kind, Unwritten};
 use onrecord_wire::reply::Stop;
-use onrecord_wire::{Json, Link, Role, Route, Status, Waiting};
+use onrecord_wire::{Json, Link, Payload, Role, Route, Status, Waiting, text_of};
 
 use super::{Course, Stopped, join};
 use crate::Pipeline;
@@ -80,6 +80,24 @@ impl Pipeline {
         let entry =
             Entry { body: Some(Body::whole(message.as_bytes(), Json::parse(message))), ..Entry::default() };
         self.journal.commit(&self.journal.queue(&entry)).is_ok()
+    }
+
+    /// Records a message of the agent's that a bridge will not send, and ends its requests.
+    pub(crate) fn record_unsent(&self, message: &[u8], cause: &str) -> Stopped {
+        let (text, exchange) = (text_of(message), self.new_exchange());
+        let payload = Payload::parse(&text);
+        let mut course = Course::new(Route { exchange, ..Route::default() }, Some(exchange));
+        course.is_batch = payload.is_batch();
+        let links = self.pairing.lock().agent_sent(&course.route, &payload);
+        let body = Some(Body::whole(message, payload.json));
+        self.record_now(&Entry {
+            from: self.origin,
+            exchange: course.exchange,
+            links: &links,
+            body,
+            ..Entry::default()
+        });
+        self.stop_exchange(&course, &Stop::Unsent(cause.to_owned()))
     }
 
     /// The error for a stdio upstream whose own requests with these ids will get no answer.

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::{Course, Sighting};
 use crate::Pipeline;
 use crate::http::headers;
-use crate::mcp::SESSION_ID;
+use crate::mcp::{LAST_EVENT_ID, SESSION_ID};
 
 /// Of sessions, and of tasks. An older session has to be opened again.
 const REMEMBERED: usize = 100_000;
@@ -47,7 +47,11 @@ impl Pipeline {
         let named = values(SESSION_ID.as_str());
         let is_own_session = named.len() <= 1
             && named.iter().all(|id| id.to_str().is_ok_and(is_own))
-            && course.route.session.as_deref().map_or_else(|| values("last-event-id").is_empty(), is_own);
+            && course
+                .route
+                .session
+                .as_deref()
+                .map_or_else(|| values(LAST_EVENT_ID.as_str()).is_empty(), is_own);
         let is_about_own_tasks = |envelope: Json<'_>| {
             let named = tasks_named_in(envelope);
             let is_about_tasks = members(envelope, "method")

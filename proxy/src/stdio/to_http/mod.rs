@@ -35,6 +35,8 @@ struct Bridge {
     opening: tokio::sync::Mutex<()>,
     /// The agent's unanswered requests, by their id's text.
     due: Mutex<HashMap<String, Due>>,
+    /// Requests that wait for a session or a tool list, by their ids. The relay has yet to record them.
+    unposted: Mutex<HashMap<Vec<String>, Bytes>>,
     /// Streams that the upstream keeps open.
     streams: Mutex<JoinSet<()>>,
     progressed: Notify,
@@ -73,6 +75,7 @@ pub(super) async fn relay(
         session: Mutex::default(),
         opening: tokio::sync::Mutex::default(),
         due: Mutex::default(),
+        unposted: Mutex::default(),
         streams: Mutex::default(),
         progressed: Notify::new(),
         hung_up: Notify::new(),
@@ -96,14 +99,24 @@ pub(super) async fn relay(
     };
     let mut streams = std::mem::take(&mut *bridge.streams.lock());
     tokio::join!(exchanges.shutdown(), streams.shutdown());
-    let unanswered: Vec<_> =
-        bridge.due.lock().keys().map(|id| Stop::Unknown(cause.clone()).rpc_error(id)).collect();
-    unanswered.iter().for_each(|reply| _ = bridge.pipeline.record_own(reply));
+    let replies = bridge.give_up(&cause);
     bridge.pipeline.seal(&cause);
-    _ = timeout(BRIEFLY, bridge.agent.tell(&unanswered)).await;
+    _ = timeout(BRIEFLY, bridge.agent.tell(&replies)).await;
 }
 
 impl Bridge {
+    /// Records an error for each unanswered request, and returns them.
+    fn give_up(&self, cause: &str) -> Vec<String> {
+        let (mut due, mut replies) = (self.due.lock(), Vec::new());
+        for (ids, message) in self.unposted.lock().drain() {
+            ids.iter().for_each(|id| _ = due.remove(id));
+            replies.push(self.pipeline.record_unsent(&message, cause).reply);
+        }
+        let unknown = due.keys().map(|id| Stop::Unknown(cause.to_owned()).rpc_error(id));
+        replies.extend(unknown.inspect(|reply| _ = self.pipeline.record_own(reply)));
+        replies
+    }
+
     async fn carry_requests(self: &Arc<Self>, mut input: Input, exchanges: &mut JoinSet<()>) {
         let mut framer = LineFramer::new(self.pipeline.max_message());
         let mut buffer = vec![0; READ_SIZE];
@@ -126,13 +139,22 @@ impl Bridge {
         };
         let cancelled = line.cancelled_id.as_ref().and_then(|id| self.due.lock().remove(id));
         if let Some(closer) = cancelled.and_then(|due| due.closer) {
-            return closer.abort();
+            closer.abort();
+            if let Some(request) = self.unposted.lock().remove(line.cancelled_id.as_slice()) {
+                self.pipeline.record_unsent(&request, "the agent cancelled it");
+            }
+            let how = "over HTTP a request is cancelled by closing its connection";
+            self.pipeline.record_unsent(message.as_deref().unwrap_or_default(), how);
+            return;
         }
         while exchanges.try_join_next().is_some()
             || (exchanges.len() >= MAX_WAITING_CALLS && exchanges.join_next().await.is_some())
         {}
         let (ids, is_modern, is_subscription) =
             (line.ids.clone(), line.is_modern, line.method == "subscriptions/listen");
+        if let (Ok(request), [_, ..]) = (&message, &ids[..]) {
+            self.unposted.lock().insert(ids.clone(), request.clone());
+        }
         let (sent, was_sent) = tokio::sync::oneshot::channel::<()>();
         let bridge = Arc::clone(self);
         {

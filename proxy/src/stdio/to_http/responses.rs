@@ -15,7 +15,7 @@ use tokio::time::{sleep, timeout};
 use super::{Bridge, Line};
 use crate::http::body::Outgoing;
 use crate::http::{decode, headers};
-use crate::mcp::redirect_of;
+use crate::mcp::{LAST_EVENT_ID, redirect_of};
 
 const RECONNECT_AFTER: Duration = Duration::from_secs(1);
 /// How many times in a row a stream is opened again without bringing anything.
@@ -111,11 +111,15 @@ impl Bridge {
             loop {
                 match bridge.reopen(&mut reading, &mut position).await {
                     Ok(_) => failures = 0,
-                    Err(status) if status.is_server_error() && failures < MAX_FAILURES => {
+                    Err(status) if !may_pass(status) => return,
+                    Err(_) if failures < MAX_FAILURES => {
                         sleep(RECONNECT_AFTER * ((1 << failures) - 1)).await;
                         failures += 1;
                     }
-                    Err(_) => return,
+                    Err(_) => {
+                        bridge.session.lock().has_lost_stream = true;
+                        return;
+                    }
                 }
                 position.retry = position.retry.max(Some(RECONNECT_AFTER));
             }
@@ -150,7 +154,7 @@ impl Bridge {
     async fn reopen(&self, reading: &mut Reading<'_>, position: &mut Position) -> Result<bool, StatusCode> {
         sleep(position.retry.unwrap_or(RECONNECT_AFTER)).await;
         let (mut head, before) = (self.head(Method::GET, false), position.last_event_id.clone());
-        head.headers.extend(before.clone().map(|id| (http::HeaderName::from_static("last-event-id"), id)));
+        head.headers.extend(before.clone().map(|id| (LAST_EVENT_ID, id)));
         let response = self.relay.carry(head, Ok(Bytes::new())).await;
         if !response.status().is_success() || !headers::is_event_stream(response.headers()) {
             return Err(response.status());
@@ -222,4 +226,9 @@ impl Bridge {
         }
         self.progressed.notify_one();
     }
+}
+
+/// A 409 comes while the server has yet to notice that the last stream broke.
+fn may_pass(status: StatusCode) -> bool {
+    status.is_server_error() || matches!(status.as_u16(), 401 | 408 | 409 | 429)
 }

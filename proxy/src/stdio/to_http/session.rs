@@ -1,14 +1,16 @@
 //! The bridge's requests: their headers, and the session that the revisions before 2026-07-28 need.
 
+use std::mem;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, CONTENT_TYPE};
+use http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
 use http::{HeaderValue, Method, Request, Response, Uri, request};
 use onrecord_wire::{Json, text_of};
 
 use super::responses::Reading;
 use super::{Bridge, Line};
+use crate::http::OWN_USER_AGENT;
 use crate::http::body::Outgoing;
 use crate::mcp::{HttpCourier, Message, SESSION_ID, mirror};
 use crate::pipeline::{RpcErrands, Runner};
@@ -24,19 +26,24 @@ pub(super) struct Session {
     /// The agent's `initialize`, kept to open another session when this one expires.
     hello: Option<Bytes>,
     pub(super) is_2024: bool,
+    /// Its GET stream is opened again once the upstream takes a POST.
+    pub(super) has_lost_stream: bool,
 }
 
 impl Bridge {
     /// One line from the agent, and all that answers it.
     pub(super) async fn exchange(self: &Arc<Self>, line: &Line, message: Message) {
-        // Lines that come while a session is being opened wait for it.
-        let opening = Some(self.opening.lock().await).filter(|_| line.method == "initialize");
+        // Lines that come while a session is being opened wait for it, but for answers, which it may be waiting for.
+        let opening = match &*line.method {
+            "" => None,
+            method => Some(self.opening.lock().await).filter(|_| method == "initialize"),
+        };
         if opening.is_some() {
             let mut session = self.session.lock();
             (session.id, session.revision, session.hello) = (None, None, message.clone().ok());
         }
         let session_id = self.session.lock().id.clone().filter(|_| !line.is_modern);
-        let mut response = self.post(&message).await;
+        let mut response = self.post(line, &message).await;
         // Each of these statuses says that the request was not run, so sending it again repeats nothing.
         let is_sent_again = match response.status().as_u16() {
             400 | 404 | 405 if opening.is_some() => self.open_2024_stream().await,
@@ -44,12 +51,15 @@ impl Bridge {
             _ => false,
         };
         if is_sent_again {
-            response = self.post(&message).await;
+            response = self.post(line, &message).await;
         }
         if opening.is_some() {
             self.session.lock().id = response.headers().get(SESSION_ID).cloned();
         }
-        if line.method == "notifications/initialized" && response.status().is_success() {
+        if response.status().is_success()
+            && (mem::take(&mut self.session.lock().has_lost_stream)
+                || line.method == "notifications/initialized")
+        {
             self.listen();
         }
         self.read_answers(response, Reading { line, opening, is_for_agent: true }).await;
@@ -66,6 +76,7 @@ impl Bridge {
         let (mut head, ()) = Request::new(()).into_parts();
         let accepted =
             if method == Method::GET { "text/event-stream" } else { "application/json, text/event-stream" };
+        head.headers.insert(USER_AGENT, HeaderValue::from_static(OWN_USER_AGENT));
         head.headers.insert(ACCEPT, HeaderValue::from_static(accepted));
         head.headers.extend(
             (method == Method::POST).then_some((CONTENT_TYPE, HeaderValue::from_static("application/json"))),
@@ -78,7 +89,7 @@ impl Bridge {
         head
     }
 
-    async fn post(&self, message: &Message) -> Response<Outgoing> {
+    async fn post(&self, line: &Line, message: &Message) -> Response<Outgoing> {
         let text = text_of(message.as_deref().unwrap_or_default());
         let request = Json::parse(&text).map(onrecord_wire::Message::read).unwrap_or_default();
         let mut head = self.head(Method::POST, request.is_modern);
@@ -91,7 +102,7 @@ impl Bridge {
         };
         // Its headers depend on the tool's schema, and the agent may have that from a cache.
         if request.is_modern && request.is_tool_call() && !is_known() {
-            let courier = HttpCourier { relay: &self.relay, like: &head };
+            let courier = HttpCourier::new(&self.relay, &head);
             listing = RpcErrands {
                 pipeline: &self.pipeline,
                 courier: &courier,
@@ -102,6 +113,7 @@ impl Bridge {
             .ok();
         }
         mirror::add_headers(&mut head.headers, &request, listing.as_deref());
+        self.unposted.lock().remove(&line.ids);
         self.relay.carry(head, message.clone()).await
     }
 
