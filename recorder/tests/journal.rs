@@ -5,7 +5,7 @@
 use std::fs;
 
 use onrecord_recorder::calls::{Call, for_each_line};
-use onrecord_recorder::journal::{Body, Door, Entry, Header, Integrity, Journal, Kind, Party};
+use onrecord_recorder::journal::{Body, Door, Entry, Header, Http, Integrity, Journal, Kind, Party};
 use onrecord_recorder::redact::{FingerprintKey, Redactor, StreamRedactor};
 use onrecord_recorder::{Error, Run};
 use onrecord_wire::{Link, Pairing, Payload, Role, Route, Status, text_of};
@@ -187,6 +187,16 @@ proptest! {
         let mut recovered = Vec::new();
         for_each_line(&recording.run.survey().unwrap().journals[0], |line, _| recovered.extend(line.content())).unwrap();
         prop_assert_eq!(recovered, sent);
+    }
+
+    #[test]
+    fn any_header_value_is_recorded_as_its_text(value in prop::collection::vec(prop_oneof![Just(b'\t'), b' '..=b'~', 0x80_u8..], 0..6)) {
+        let recording = Recording::start(Door::Rest);
+        let headers = http::HeaderMap::from_iter([(http::header::ETAG, value[..].try_into().unwrap())]);
+        recording.write(Entry { http: Some(Http::Response { status: 200, headers: &headers }), ..Entry::default() });
+        let journal = fs::read_to_string(recording.journal.path()).unwrap();
+        let line: serde_json::Value = serde_json::from_str(journal.lines().last().unwrap()).unwrap();
+        prop_assert_eq!(&line["http"]["headers"], &serde_json::json!([["etag", String::from_utf8_lossy(&value)]]));
     }
 
     #[test]

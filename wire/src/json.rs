@@ -74,7 +74,8 @@ impl<'a> Json<'a> {
     }
 
     pub fn is_too_deep(self) -> bool {
-        if memchr::memchr2_iter(b'{', b'[', self.0.as_bytes()).nth(MAX_DEPTH).is_none() {
+        let mut openings = memchr::memchr2_iter(b'{', b'[', self.0.as_bytes());
+        if self.0.len() <= 2 * MAX_DEPTH || openings.nth(MAX_DEPTH).is_none() {
             return false;
         }
         let mut depth = 0;
@@ -180,14 +181,7 @@ impl<'a> Tokens<'a> {
             (Token::Close, _) => return None,
             (Token::Open, span) => span.start,
         };
-        let mut depth = 1_usize;
-        while depth > 0 {
-            match self.next()?.0 {
-                Token::Open => depth += 1,
-                Token::Close => depth -= 1,
-                Token::Leaf(_) => {}
-            }
-        }
+        self.at = start + container_length(&self.text.as_bytes()[start..]);
         Some(Json(&self.text[start..self.at]))
     }
 }
@@ -216,10 +210,27 @@ impl<'a> Iterator for Tokens<'a> {
     }
 }
 
+/// The length of the object or array that `bytes` starts with.
+fn container_length(bytes: &[u8]) -> usize {
+    let (mut at, mut depth) = (1, 1_usize);
+    while let Some(byte) = bytes.get(at) {
+        match byte {
+            b'"' => at += string_length(&bytes[at..]) - 1,
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' if depth == 1 => return at + 1,
+            b'}' | b']' => depth -= 1,
+            _ => {}
+        }
+        at += 1;
+    }
+    bytes.len()
+}
+
 /// The length, with both quotes, of the string that `bytes` starts with.
+#[inline]
 fn string_length(bytes: &[u8]) -> usize {
     let mut at = 1;
-    while let Some(found) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+    while let Some(found) = bytes.get(at..).and_then(find_quote_or_escape) {
         at += found;
         if bytes[at] == b'"' {
             return at + 1;
@@ -227,6 +238,26 @@ fn string_length(bytes: &[u8]) -> usize {
         at += 2;
     }
     bytes.len()
+}
+
+/// Most strings are short keys, which end before `memchr` has paid for its set-up.
+#[inline]
+fn find_quote_or_escape(bytes: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    // The lowest bit that is set lies in the first byte that matches.
+    let matches = |word: u64, byte: u8| {
+        let difference = word ^ (ONES * u64::from(byte));
+        difference.wrapping_sub(ONES) & !difference & (ONES << 7)
+    };
+    let mut at = 0;
+    for word in bytes.as_chunks().0.iter().take(2).copied().map(u64::from_le_bytes) {
+        let found = matches(word, b'"') | matches(word, b'\\');
+        if found != 0 {
+            return Some(at + found.trailing_zeros() as usize / 8);
+        }
+        at += 8;
+    }
+    memchr::memchr2(b'"', b'\\', &bytes[at..]).map(|found| at + found)
 }
 
 /// Reads a string as bytes, the one way in which `serde_json` accepts half a surrogate pair.
@@ -256,6 +287,19 @@ mod tests {
         assert_eq!(members, ["a=1.10", r#"b!=[ {"x": "}\"" } ]"#, "a=9007199254740993"]);
         assert_eq!(json.get("a").unwrap().raw(), "9007199254740993");
         assert_eq!(json.compact(), r#"{"a":1.10,"b\u0021":[{"x":"}\""}],"a":9007199254740993}"#);
+    }
+
+    #[test]
+    fn a_string_ends_at_its_quote_whatever_stands_at_any_place_in_it() {
+        for before in 0..40 {
+            for odd in ["", "\"", "\\", "\\\"", "]", "#", "!", "¢", "ܜ"] {
+                let text = quote(&("a".repeat(before) + odd));
+                let nested = format!("[{{{text}:[{text}]}}]");
+                let list = format!("[{text},{nested},{text}]");
+                let items: Vec<_> = Json::parse(&list).unwrap().items().map(Json::raw).collect();
+                assert_eq!(items, [&text, &nested, &text]);
+            }
+        }
     }
 
     #[test]

@@ -22,6 +22,7 @@ use tokio_rustls::rustls::pki_types::ServerName;
 
 use super::body::{Fault, Outgoing};
 use super::explain;
+use super::socket::Socket;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Node.js and uvicorn close an idle connection after 5 s. A call that crossed with that would be `unknown`.
@@ -123,7 +124,7 @@ impl Client {
     async fn dial(&self) -> io::Result<Connection> {
         let stream = TcpStream::connect((&*self.host, self.port)).await?;
         stream.set_nodelay(true)?;
-        let Some(tls) = &self.tls else { return self.start(stream).await };
+        let Some(tls) = &self.tls else { return self.start(Socket(stream)).await };
         let name = ServerName::try_from(self.host.clone()).map_err(io::Error::other)?;
         self.start(tls.connect(name, stream).await?).await
     }

@@ -21,6 +21,7 @@ use tokio_rustls::TlsAcceptor;
 
 use super::body::{Outgoing, respond_in_words};
 use super::gate::Gate;
+use super::socket::Socket;
 use super::usher::{Occupant, Usher};
 use super::{Paced, headers};
 use crate::pipeline::Metrics;
@@ -71,7 +72,7 @@ impl<H: Handler> Service<H> {
         let state = State { is_surplus, ..State::default() };
         self.metrics.iter().for_each(|metrics| metrics.connections.inc());
         match &self.tls {
-            None => self.speak(stream, &state).await,
+            None => self.speak(Socket(stream), &state).await,
             Some(tls) => {
                 if let Ok(Ok(stream)) = timeout(self.request_timeout, Box::pin(tls.accept(stream))).await {
                     Box::pin(self.speak(stream, &state)).await;

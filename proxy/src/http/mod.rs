@@ -11,6 +11,7 @@ pub(crate) mod headers;
 mod listener;
 mod pace;
 mod remote;
+mod socket;
 mod tls;
 mod usher;
 

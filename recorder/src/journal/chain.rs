@@ -1,6 +1,7 @@
 //! The hash chain. A line's hash is SHA-256 over the hash before it, in hex, and the line up to `,"hash":"`.
 
-use sha2::{Digest, Sha256};
+// On a CPU with no SHA instructions, its assembly is faster than `sha2`.
+use aws_lc_rs::digest::{Context, SHA256};
 
 const OPENING: &[u8] = br#","hash":""#;
 const CLOSING: &[u8] = b"\"}\n";
@@ -22,9 +23,11 @@ impl Head {
     }
 
     pub(super) fn after(self, unfinished_line: &[u8]) -> Self {
-        let digest = Sha256::new().chain_update(self.0).chain_update(unfinished_line).finalize();
+        let mut hash = Context::new(&SHA256);
+        hash.update(&self.0);
+        hash.update(unfinished_line);
         let mut hex = [0; 64];
-        for (pair, byte) in hex.chunks_exact_mut(2).zip(digest) {
+        for (pair, byte) in hex.chunks_exact_mut(2).zip(hash.finish().as_ref()) {
             pair.copy_from_slice(
                 &[byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)]),
             );

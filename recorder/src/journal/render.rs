@@ -110,12 +110,13 @@ impl Renderer<'_> {
         self.raw(r#","headers":["#);
         for (index, (name, value)) in headers.iter().enumerate() {
             self.raw(if index == 0 { "[" } else { ",[" });
-            let value = String::from_utf8_lossy(value.as_bytes());
             self.word("\"", name.as_str());
             self.raw(",");
+            let text = || String::from_utf8_lossy(value.as_bytes());
             match self.redactor {
-                Some(redactor) => self.quoted(&redactor.header(name.as_str(), &value)),
-                None => self.quoted(&value),
+                Some(redactor) => self.quoted(&redactor.header(name.as_str(), &text())),
+                None if is_plain(value.as_bytes()) => self.plain(value.as_bytes()),
+                None => self.quoted(&text()),
             }
             self.raw("]");
         }
@@ -175,7 +176,14 @@ impl Renderer<'_> {
         _ = serde_json::to_writer(&mut *self.line, text);
     }
 
+    fn plain(&mut self, ascii: &[u8]) {
+        self.line.push(b'"');
+        self.line.extend_from_slice(ascii);
+        self.line.push(b'"');
+    }
+
     /// Text that needs no escapes. `opening` ends with its first quote.
+    #[inline]
     fn word(&mut self, opening: &str, word: &str) {
         self.raw(opening);
         self.raw(word);
@@ -190,6 +198,12 @@ impl Renderer<'_> {
     fn raw(&mut self, text: &str) {
         self.line.extend_from_slice(text.as_bytes());
     }
+}
+
+/// Whether these bytes are ASCII that a JSON string holds as it is.
+fn is_plain(bytes: &[u8]) -> bool {
+    // With no early exit, the compiler checks many bytes at once.
+    bytes.iter().fold(true, |all, &byte| all & matches!(byte, b' '..=b'~') & (byte != b'"') & (byte != b'\\'))
 }
 
 /// JSON that can stand in a line as it is, with the framing around it.
