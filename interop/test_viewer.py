@@ -36,6 +36,7 @@ def test_the_timeline_is_live_and_can_be_narrowed_by_keyboard(lab):
     page.keyboard.type("740993")
     expect(rows).to_have_count(1)
     page.keyboard.press("Escape")
+    expect(page.get_by_role("searchbox")).to_have_value("740993")
     page.keyboard.press("j")
     expect(page.locator(".panel")).to_contain_text("JSON inside text is unfolded")
     page.reload()

@@ -95,7 +95,10 @@ export function shortcuts(signal, actions) {
       event.target.closest("a, button, summary");
     if (isPressed) return;
     if (field instanceof HTMLElement) {
-      if (event.key === "Escape") field.blur();
+      if (event.key !== "Escape" || event.isComposing) return;
+      // Left to the browser, it would also clear a search whose results are about to be read.
+      event.preventDefault();
+      field.blur();
     } else if (Object.hasOwn(actions, event.key) && !event.ctrlKey && !event.metaKey && !event.altKey) {
       event.preventDefault();
       actions[event.key]();

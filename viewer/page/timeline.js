@@ -10,6 +10,7 @@ const FETCHED = 200;
 // Browsers cannot scroll much further. Past it, a pixel stands for more than one.
 const MAX_HEIGHT = 10_000_000;
 const STATUSES = ["ok", "error", "refused", "unsent", "unknown"];
+const FILTERS = [["", "all"], ...STATUSES.map((status) => [status, status]), ["claim", "false claims"]];
 
 /** @type {(view: View, run: string) => Promise<void>} */
 export async function showTimeline(view, run) {
@@ -30,7 +31,12 @@ class Timeline {
     placeholder: "Search names, arguments and results",
     ariaLabel: "Search",
   });
-  filters = el("div", "filters");
+  /** They are changed in place, since a button that is replaced loses its focus and any click under way. */
+  filters = FILTERS.map(([value, title]) => {
+    const count = el("b");
+    const onclick = () => this.narrow("status", value);
+    return { value, count, button: el("button", { className: value, hidden: true, onclick }, title, count) };
+  });
   rows = el("div", "rows");
   spacer = el("div", "spacer", this.rows);
   list = el("div", { className: "list", tabIndex: 0, role: "listbox", ariaLabel: "Calls" }, this.spacer);
@@ -63,7 +69,11 @@ class Timeline {
       "div",
       "toolbar",
       this.search,
-      this.filters,
+      el(
+        "div",
+        "filters",
+        this.filters.map(({ button }) => button),
+      ),
       el("label", "", actions, "Only the agent's actions"),
     );
     const keys = hints(["j k", "next, previous"], ["/", "search"], ["Esc", "close"]);
@@ -90,13 +100,7 @@ class Timeline {
     /** @type {Rows} */
     const fetched = await ask(["runs", this.run, "timeline"], { signal: this.signal, query });
     if (request !== this.requests || JSON.stringify(fetched) === JSON.stringify(this.fetched)) return;
-    if (
-      JSON.stringify(fetched.counts) !== JSON.stringify(this.fetched?.counts) ||
-      fetched.calls !== this.fetched?.calls ||
-      fetched.false_claims !== this.fetched?.false_claims
-    ) {
-      this.drawFilters(fetched);
-    }
+    this.drawFilters(fetched);
     this.fetched = fetched;
     this.spacer.style.height = `${Math.min(MAX_HEIGHT, fetched.total * ROW_HEIGHT)}px`;
     const at = fetched.rows.findIndex((row) => row.id === this.chosen?.row.id);
@@ -142,7 +146,11 @@ class Timeline {
     this.remember(key, value);
     this.choose();
     this.list.scrollTop = 0;
-    if (this.fetched) this.drawFilters(this.fetched);
+    if (this.fetched) {
+      // A key that comes before the answer must not choose among the old rows.
+      this.fetched.rows = [];
+      this.drawFilters(this.fetched);
+    }
     this.load().catch(report);
   }
 
@@ -217,31 +225,14 @@ class Timeline {
 
   /** @param {Rows} fetched */
   drawFilters({ counts, calls, false_claims }) {
-    const focused =
-      document.activeElement instanceof HTMLButtonElement && this.filters.contains(document.activeElement)
-        ? document.activeElement.value
-        : null;
+    /** @type {Record<string, number>} */
+    const totals = { ...counts, "": calls, claim: false_claims };
     const chosen = this.query.get("status") ?? "";
-    const button = (/** @type {string} */ value, /** @type {string} */ title, /** @type {number} */ count) =>
-      (count > 0 || value === chosen || !value) &&
-      el(
-        "button",
-        {
-          value,
-          className: value,
-          ariaPressed: String(value === chosen),
-          onclick: () => this.narrow("status", value),
-        },
-        title,
-        el("b", "", number(count)),
-      );
-    fill(
-      this.filters,
-      button("", "all", calls),
-      STATUSES.map((status) => button(status, status, counts[status])),
-      button("claim", "false claims", false_claims),
-    );
-    [...this.filters.querySelectorAll("button")].find(({ value }) => value === focused)?.focus();
+    for (const { value, button, count } of this.filters) {
+      button.hidden = !totals[value] && value !== chosen && value !== "";
+      button.ariaPressed = String(value === chosen);
+      count.textContent = number(totals[value] ?? 0);
+    }
   }
 }
 
