@@ -43,7 +43,7 @@ fn conventions_look_at_a_collection_once_with_the_agents_credential() {
     let other_account = proxy.request("DELETE /notes/1\nAuthorization: Bearer key-of-bo-22", "").read();
     assert_eq!((other_account.status(), other_account.header("onrecord-refusal")), (403, Some("not-owned")));
     pass(&proxy, &upstream, "DELETE /notes/1\nX-Api-Key: key-of-ana-1", "500 Oops", "{}");
-    drop(upstream);
+    upstream.close();
     assert_eq!(proxy.request(&as_ana("DELETE /notes/2"), "").read().status(), 502);
     assert_eq!(owned(&lab), ["note/2"], "a 500 may have deleted it, and an unsent call cannot have");
 }

@@ -183,7 +183,7 @@ fn the_status_says_whether_the_upstream_saw_the_call() {
         assert_eq!(agent.read().json()["error"]["data"]["onrecord/status"], "unknown", "{reply}");
         assert!(upstream.is_untouched(), "the proxy never retries");
     }
-    drop(upstream);
+    upstream.close();
     assert_eq!(proxy.request(POST, &call).read().json()["error"]["data"]["onrecord/status"], "unsent");
     let probe = proxy.request(POST, r#"{"jsonrpc":"2.0","id":1,"method":"server/discover"}"#).read();
     assert_eq!(probe.status(), 502, "a 200 would pass for the upstream's verdict on the revision");

@@ -168,7 +168,7 @@ fn a_failing_upstream_gets_a_problem_document_and_no_refusal_header() {
     let mut agent = proxy.request("POST /pay", "{}");
     upstream.accept().read();
     let lost = agent.read();
-    drop(upstream);
+    upstream.close();
     for (answer, code) in [(lost, "unknown"), (proxy.request("POST /pay", "{}").read(), "unsent")] {
         assert_eq!(
             (answer.status(), answer.header("onrecord-refusal"), &answer.json()["code"]),

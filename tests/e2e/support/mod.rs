@@ -200,6 +200,14 @@ impl Upstream {
     pub(crate) fn is_untouched(&self) -> bool {
         self.0.accept().is_err()
     }
+
+    /// Dropping it is not enough: a child that another test is starting holds the socket until its `exec`.
+    pub(crate) fn close(self) {
+        let address = self.address();
+        drop(self);
+        let is_refusal = |error: &std::io::Error| error.kind() == std::io::ErrorKind::ConnectionRefused;
+        until("the port to close", || TcpStream::connect(address).err().filter(is_refusal));
+    }
 }
 
 /// Polls for what no event announces, such as a line in a file.
