@@ -115,7 +115,7 @@ impl Renderer<'_> {
             let text = || String::from_utf8_lossy(value.as_bytes());
             match self.redactor {
                 Some(redactor) => self.quoted(&redactor.header(name.as_str(), &text())),
-                None if is_plain(value.as_bytes()) => self.plain(value.as_bytes()),
+                None if is_plain(value.as_bytes()) => self.word("\"", value),
                 None => self.quoted(&text()),
             }
             self.raw("]");
@@ -162,7 +162,7 @@ impl Renderer<'_> {
                 self.raw(r#","text":"#);
                 self.quoted(text);
             }
-            Err(_) => self.word(r#","base64":""#, &STANDARD.encode(bytes)),
+            Err(_) => self.word(r#","base64":""#, STANDARD.encode(bytes)),
         }
     }
 
@@ -176,17 +176,11 @@ impl Renderer<'_> {
         _ = serde_json::to_writer(&mut *self.line, text);
     }
 
-    fn plain(&mut self, ascii: &[u8]) {
-        self.line.push(b'"');
-        self.line.extend_from_slice(ascii);
-        self.line.push(b'"');
-    }
-
     /// Text that needs no escapes. `opening` ends with its first quote.
     #[inline]
-    fn word(&mut self, opening: &str, word: &str) {
+    fn word(&mut self, opening: &str, word: impl AsRef<[u8]>) {
         self.raw(opening);
-        self.raw(word);
+        self.line.extend_from_slice(word.as_ref());
         self.raw("\"");
     }
 
