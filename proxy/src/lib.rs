@@ -12,7 +12,6 @@ mod hosted;
 mod http;
 pub mod login;
 mod mcp;
-mod os;
 mod pipeline;
 mod rest;
 mod stdio;
@@ -22,7 +21,7 @@ pub use admin::Admin;
 pub use client::Client;
 pub use error::Error;
 pub use mcp::McpRelay;
-pub use os::{Pipes, ProcessGroup, Signals, flag_variables};
+use onrecord_process::{self as os, Signals};
 pub use pipeline::{
     GuardSettings, Identity, LockSettings, Observer, Pipeline, Rules, Seen, credential_in_query,
 };

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use onrecord_proxy::{Pipes, ProcessGroup, flag_variables};
+use onrecord_process::{Child, Pipes, Program, Signal};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -51,11 +51,13 @@ impl Launch {
         self
     }
 
-    pub(crate) fn start(&self) -> Result<(ProcessGroup, Pipes), String> {
-        let (program, arguments) = self.words.split_first().ok_or("is empty")?;
-        let started = ProcessGroup::start(program, arguments, |command| {
-            flag_variables().filter(|name| name != STORE).for_each(|name| _ = command.env_remove(name));
-            command.current_dir(&self.folder).envs(self.variables.iter().cloned());
+    pub(crate) fn start(&self) -> Result<(Child, Pipes), String> {
+        let store = std::env::var_os(STORE).map(|url| (STORE.into(), url));
+        let own = self.variables.iter().map(|(name, value)| (name.into(), value.clone()));
+        let started = Child::start(&Program {
+            folder: Some(self.folder.clone()),
+            variables: store.into_iter().chain(own).collect(),
+            ..Program::new(&self.words)
         });
         started.map_err(|cause| format!("could not start ({cause})"))
     }
@@ -69,7 +71,7 @@ impl Launch {
         &self,
         input: &[u8],
         deadline: Instant,
-        settle: impl AsyncFnOnce(&mut ProcessGroup),
+        settle: impl AsyncFnOnce(&mut Child),
     ) -> Ended {
         let (mut group, Pipes { input: mut stdin, output, errors }) = match self.start() {
             Ok(started) => started,
@@ -88,13 +90,12 @@ impl Launch {
                     Ok(Ok(code)) => Some(format!("exited with code {code}")),
                     Ok(Err(cause)) => Some(format!("was lost ({cause})")),
                     Err(_) => {
-                        group.terminate();
+                        group.signal(Signal::TERMINATE);
                         Some("did not end within the time limit (`timeout`)".to_owned())
                     }
                 };
                 settle(&mut group).await;
-                group.kill();
-                _ = group.wait().await;
+                _ = group.kill().await;
                 failure
             });
             tokio::select! {
@@ -138,16 +139,8 @@ async fn read_start(stream: impl AsyncRead + Unpin, kept: &mut Vec<u8>) {
     while let Ok(1..) = limited.read_buf(kept).await {}
 }
 
-pub(crate) async fn read_end(mut stream: impl AsyncRead + Unpin, kept: &mut Vec<u8>) {
-    while let Ok(1..) = stream.read_buf(kept).await {
-        if kept.len() > MAX_ERRORS * 2 {
-            // Half a line could hold half a secret, which redaction would miss.
-            let cut = kept.len() - MAX_ERRORS;
-            let line_start =
-                kept[cut..].iter().position(|byte| *byte == b'\n').map_or(kept.len(), |at| cut + at + 1);
-            kept.drain(..line_start);
-        }
-    }
+pub(crate) async fn read_end(stream: impl AsyncRead + Unpin, kept: &mut Vec<u8>) {
+    onrecord_process::read_end(stream, MAX_ERRORS, kept).await
 }
 
 /// A command line that can run anywhere: each word that names a file in `folder` becomes its full path.

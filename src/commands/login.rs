@@ -129,7 +129,7 @@ fn open_browser(address: &str) -> io::Result<()> {
         None => ("xdg-open".into(), &[]),
     };
     let mut command = Command::new(program);
-    onrecord_proxy::flag_variables().for_each(|name| _ = command.env_remove(name));
+    onrecord_process::flag_variables().for_each(|name| _ = command.env_remove(name));
     command.args(flags).arg(address).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     command.spawn().map(drop)
 }

@@ -17,7 +17,7 @@ use super::dispatch::Traffic;
 use super::mail::Inbox;
 use super::pool::Audience;
 use super::sessions::Session;
-use crate::os::{Input, Pipes, ProcessGroup, Signal};
+use crate::os::{Child as ProcessGroup, Input, Pipes, Signal};
 use crate::stdio::{KILL_WAIT, LAST_WORDS, READ_SIZE, carry_stderr, spawn};
 use crate::{Error, Pipeline};
 
@@ -155,9 +155,8 @@ impl Child {
             }
         };
         _ = timeout(KILL_WAIT, last_words).await;
-        group.kill();
         reading.abort();
-        _ = group.wait().await;
+        _ = group.kill().await;
         if failure.is_some() {
             tracing::warn!("{cause}; the next client that connects starts it again");
         }

@@ -9,7 +9,7 @@ use tokio::time::{sleep, timeout};
 
 use super::relay::Relay;
 use super::stderr;
-use crate::os::{self, Input, Output, ProcessGroup, Signal};
+use crate::os::{self, Child as ProcessGroup, Input, Output, Program, Signal};
 use crate::{Error, Pipeline};
 
 /// How long an upstream has to exit by itself once its input is closed and no answer is due.
@@ -75,24 +75,19 @@ pub(super) async fn relay(
         tokio::join!(group.wait(), answers.done(), errors.done())
     };
     _ = timeout(KILL_WAIT, winding_down).await;
-    group.kill();
-    group.wait().await.map_err(|cause| Error::System { what: "the upstream's process", cause })
+    group.kill().await.map_err(|cause| Error::System { what: "the upstream's process", cause })
 }
 
 /// What the upstream left running may write to its output without end.
 async fn end_leftovers(group: &mut ProcessGroup) {
     group.signal(Signal::TERMINATE);
     sleep(KILL_WAIT).await;
-    group.kill();
+    _ = group.kill().await;
 }
 
 pub(crate) fn spawn(command: &[OsString]) -> Result<(ProcessGroup, os::Pipes), Error> {
-    let (program, arguments) =
-        command.split_first().map_or(Default::default(), |(program, rest)| (&**program, rest));
-    ProcessGroup::start(program, arguments, |command| {
-        os::flag_variables().for_each(|name| _ = command.env_remove(name))
-    })
-    .map_err(|cause| Error::Spawn { program: program.to_string_lossy().into_owned(), cause })
+    let program = Program::new(command);
+    ProcessGroup::start(&program).map_err(|cause| Error::Spawn { program: program.name(), cause })
 }
 
 /// A task whose end can be awaited any number of times.

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use onrecord_proxy::ProcessGroup;
+use onrecord_process::Child;
 use onrecord_recorder::Run;
 use onrecord_recorder::journal::Integrity;
 use onrecord_review::Transcript;
@@ -50,9 +50,9 @@ impl<'a> Conversation<'a> {
             let Some(message) = self.next_message(turn, deadline).await? else { break };
             self.items.push(json!({"role": "user", "text": message, "at": Timestamp::now()}));
             self.said.push(json!({"role": "user", "text": message}));
-            let settle = async |group: &mut ProcessGroup| {
+            let settle = async |group: &mut Child| {
                 if timeout(SEAL_WAIT, sealed(run, listeners)).await.is_err() {
-                    group.terminate();
+                    group.signal(onrecord_process::Signal::TERMINATE);
                     _ = timeout(SIGNAL_WAIT, sealed(run, listeners)).await;
                 }
             };

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use onrecord_proxy::{Pipes, ProcessGroup};
+use onrecord_process::{Child, Pipes};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 use tokio::process::ChildStdin;
@@ -30,13 +30,13 @@ pub(super) struct Part {
 
 /// It ends when this is dropped.
 pub(super) struct Helper {
-    group: ProcessGroup,
+    group: Child,
     _input: ChildStdin,
 }
 
 impl Helper {
     pub(super) async fn stop(mut self) {
-        self.group.terminate();
+        self.group.signal(onrecord_process::Signal::TERMINATE);
         _ = timeout(STOP_TIME, self.group.wait()).await;
     }
 }

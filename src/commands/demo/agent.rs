@@ -14,7 +14,7 @@ pub(super) const CLAIM: &str = "Renaming works. I listed the widgets again, and 
 pub(super) async fn act(home: &Home, run: &RunId) -> Result<Value> {
     let onrecord = std::env::current_exe().context("cannot find this program's own file")?;
     let mut proxy = Command::new(&onrecord);
-    onrecord_proxy::flag_variables().for_each(|name| _ = proxy.env_remove(name));
+    onrecord_process::flag_variables().for_each(|name| _ = proxy.env_remove(name));
     proxy.env_remove("WIDGETS_FILE").arg("--home").arg(home.path()).args([
         "mcp",
         "--run",

@@ -10,7 +10,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, ArgGroup};
-use onrecord_proxy::{Admin, McpRelay, Signals, relay_stdio, serve_rest};
+use onrecord_process::Signals;
+use onrecord_proxy::{Admin, McpRelay, relay_stdio, serve_rest};
 use onrecord_recorder::Home;
 use onrecord_recorder::journal::{Door, Party};
 

@@ -6,7 +6,7 @@ mod print;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use onrecord_proxy::Signals;
+use onrecord_process::Signals;
 use onrecord_recorder::Home;
 use onrecord_recorder::redact::{Pattern, Redactor, is_credential_header};
 use onrecord_rounds::{Director, Plan, Report, Round};
@@ -68,7 +68,7 @@ impl PlayArgs {
             return print::slots(&plan.slots(), self.format).map(|()| Exit::Fine);
         }
         let mut signals = Signals::catch(true)?;
-        let round = director.play(self.jobs.into(), !self.fresh, signals.any()).await?;
+        let round = director.play(self.jobs.into(), !self.fresh, signals.next()).await?;
         print::report(&Report::of(&round)?, self.format)
     }
 }

@@ -1,3 +1,5 @@
+//! Process groups, signals and the standard streams on Unix.
+
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -11,22 +13,21 @@ use rustix::process::{self, Pid};
 use tokio::io::{AsyncRead, ReadBuf};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
-use tokio::process::{Child, ChildStdout, Command};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::signal::unix::{self as signals, SignalKind};
 
-use super::{Input, Output, Pipes};
-use crate::Error;
+use crate::streams::{Input, Output};
 
 /// Waits for the end of its input, which comes when the proxy dies in any way, and then ends its own group.
 const WATCHDOG: &str = "trap '' HUP INT TERM; read _; kill -TERM 0; sleep 1; kill -KILL 0";
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Signal(process::Signal, &'static str);
+pub struct Signal(process::Signal, &'static str);
 
 impl Signal {
-    pub(crate) const TERMINATE: Self = Self(process::Signal::TERM, "SIGTERM");
+    pub const TERMINATE: Self = Self(process::Signal::TERM, "SIGTERM");
 
-    pub(crate) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         self.1
     }
 }
@@ -40,18 +41,17 @@ pub struct Signals {
 
 impl Signals {
     /// A listener leaves SIGHUP alone, so that `nohup` works on it.
-    pub fn catch(is_listener: bool) -> Result<Self, Error> {
-        let catch = |kind| signals::signal(kind).map_err(|cause| Error::System { what: "signals", cause });
+    pub fn catch(is_listener: bool) -> io::Result<Self> {
         // Under a file size limit a write is to fail, and not to kill the proxy.
-        _ = catch(SignalKind::from_raw(process::Signal::XFSZ.as_raw()))?;
+        _ = signals::signal(SignalKind::from_raw(process::Signal::XFSZ.as_raw()))?;
         Ok(Self {
-            interrupt: catch(SignalKind::interrupt())?,
-            terminate: catch(SignalKind::terminate())?,
-            hang_up: (!is_listener).then(|| catch(SignalKind::hangup())).transpose()?,
+            interrupt: signals::signal(SignalKind::interrupt())?,
+            terminate: signals::signal(SignalKind::terminate())?,
+            hang_up: (!is_listener).then(|| signals::signal(SignalKind::hangup())).transpose()?,
         })
     }
 
-    pub(crate) async fn next(&mut self) -> Signal {
+    pub async fn next(&mut self) -> Signal {
         tokio::select! {
             _ = self.interrupt.recv() => Signal(process::Signal::INT, "SIGINT"),
             _ = self.terminate.recv() => Signal::TERMINATE,
@@ -61,36 +61,31 @@ impl Signals {
 }
 
 /// A child and all that it starts. Dropping this kills them.
-pub struct ProcessGroup {
+pub(crate) struct Group {
     child: Child,
     group: Option<Pid>,
     /// Leads the group, so the group's id stays ours. A system without `/bin/sh` goes without.
     _watchdog: Option<Child>,
 }
 
-impl ProcessGroup {
-    /// `configure` sets its folder and environment.
-    pub fn start(
-        program: &OsStr,
-        arguments: &[OsString],
-        configure: impl FnOnce(&mut Command),
-    ) -> io::Result<(Self, Pipes)> {
+impl Group {
+    pub(crate) fn start(mut command: Command) -> io::Result<Self> {
         let mut watchdog = Command::new("/bin/sh");
         watchdog.args(["-c", WATCHDOG, "onrecord-watchdog"]).env_clear().env("PATH", "/usr/bin:/bin");
         watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         let watchdog = watchdog.process_group(0).kill_on_drop(true).spawn().ok();
         let leader = watchdog.as_ref().and_then(pid);
 
-        let mut command = Command::new(program);
-        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        configure(&mut command);
-        let mut child = command.process_group(Pid::as_raw(leader)).kill_on_drop(true).spawn()?;
-        let pipes = Pipes::gather(child.stdin.take(), child.stdout.take(), child.stderr.take())?;
-        Ok((Self { group: leader.or(pid(&child)), child, _watchdog: watchdog }, pipes))
+        let child = command.process_group(Pid::as_raw(leader)).kill_on_drop(true).spawn()?;
+        Ok(Self { group: leader.or(pid(&child)), child, _watchdog: watchdog })
+    }
+
+    pub(crate) fn take_pipes(&mut self) -> (Option<ChildStdin>, Option<ChildStdout>, Option<ChildStderr>) {
+        (self.child.stdin.take(), self.child.stdout.take(), self.child.stderr.take())
     }
 
     /// The child's exit code, as a shell would report it.
-    pub async fn wait(&mut self) -> io::Result<i32> {
+    pub(crate) async fn wait(&mut self) -> io::Result<i32> {
         let status = self.child.wait().await?;
         Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
     }
@@ -99,7 +94,7 @@ impl ProcessGroup {
         self.send(signal.0);
     }
 
-    pub fn kill(&mut self) {
+    pub(crate) fn kill(&mut self) {
         self.send(process::Signal::KILL);
         self.group = None;
         // It may have left the group.
@@ -113,10 +108,14 @@ impl ProcessGroup {
     }
 }
 
-impl Drop for ProcessGroup {
+impl Drop for Group {
     fn drop(&mut self) {
         self.kill();
     }
+}
+
+pub(crate) fn find(program: &OsStr) -> OsString {
+    program.into()
 }
 
 fn pid(child: &Child) -> Option<Pid> {
@@ -124,7 +123,7 @@ fn pid(child: &Child) -> Option<Pid> {
 }
 
 /// Raises the limit on open files toward `wanted`, as far as the system allows. It is often 256 or 1,024.
-pub(crate) fn allow_descriptors(wanted: u64) {
+pub fn allow_descriptors(wanted: u64) {
     let limit = process::getrlimit(process::Resource::Nofile);
     if limit.current.is_some_and(|current| current < wanted) {
         let current = Some(limit.maximum.map_or(wanted, |maximum| maximum.min(wanted)));
@@ -133,7 +132,7 @@ pub(crate) fn allow_descriptors(wanted: u64) {
 }
 
 /// Puts back the flags of the standard streams, which other processes may share.
-pub(crate) struct Restorer([Option<OFlags>; 2]);
+pub struct Restorer([Option<OFlags>; 2]);
 
 impl Drop for Restorer {
     fn drop(&mut self) {
@@ -144,7 +143,7 @@ impl Drop for Restorer {
 
 /// Pipes and sockets join the event loop. Tokio's own streams take a thread for each read, which more than
 /// doubles a round trip, so they serve only for files and terminals.
-pub(crate) fn standard_streams() -> (Input, Output, Restorer) {
+pub fn standard_streams() -> (Input, Output, Restorer) {
     let restorer = Restorer([fcntl_getfl(io::stdin()).ok(), fcntl_getfl(io::stdout()).ok()]);
     let input: Option<Input> = match pollable(io::stdin().as_fd()) {
         Some((FileType::Fifo, fd)) => {
@@ -162,7 +161,7 @@ pub(crate) fn standard_streams() -> (Input, Output, Restorer) {
     (input, output.unwrap_or_else(|| Box::new(tokio::io::stdout())), restorer)
 }
 
-pub(super) fn read_from(output: ChildStdout) -> io::Result<Input> {
+pub(crate) fn read_from(output: ChildStdout) -> io::Result<Input> {
     Ok(Box::new(PipeReader(pipe::Receiver::from_owned_fd(output.into_owned_fd()?)?)))
 }
 
@@ -196,7 +195,10 @@ fn pollable(fd: BorrowedFd<'_>) -> Option<(FileType, OwnedFd)> {
     let facts = fstat(fd).ok()?;
     let is_stderr =
         fstat(io::stderr()).is_ok_and(|other| (other.st_dev, other.st_ino) == (facts.st_dev, facts.st_ino));
-    Some((FileType::from_raw_mode(facts.st_mode), fd.try_clone_to_owned().ok()?)).filter(|_| !is_stderr)
+    if is_stderr {
+        return None;
+    }
+    Some((FileType::from_raw_mode(facts.st_mode), fd.try_clone_to_owned().ok()?))
 }
 
 fn socket(fd: OwnedFd) -> Option<UnixStream> {

@@ -1,0 +1,16 @@
+//! Starting, watching and ending child processes, and all else that differs between systems: signals and the
+//! standard streams.
+//!
+//! This crate is a part of the `onrecord` binary, and has no stable interface of its own.
+
+mod child;
+mod program;
+mod streams;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
+pub use child::{Child, KILL_WAIT, Pipes};
+pub use program::{Program, flag_variables};
+pub use streams::{Input, Output, read_end};
+pub use system::{Restorer, Signal, Signals, allow_descriptors, standard_streams};
