@@ -16,7 +16,7 @@ use super::address::Check;
 
 /// `roots` is PEM. Without it, the system's roots count.
 pub(super) fn connector(check: Check, roots: Option<&str>) -> Result<MakeRustlsConnect, Fault> {
-    let provider = Arc::new(crypto::aws_lc_rs::default_provider());
+    let provider = Arc::new(crypto::ring::default_provider());
     let algorithms = provider.signature_verification_algorithms;
     let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
     let builder = builder.map_err(|cause| Fault(cause.to_string()))?;

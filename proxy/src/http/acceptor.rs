@@ -21,7 +21,7 @@ pub(super) fn from_files(certificates: &Path, key: &Path) -> Result<TlsAcceptor,
     let chain = chain.ok_or_else(|| bad(certificates, &"it has no readable BEGIN CERTIFICATE block"))?;
     let private_key = PrivateKeyDer::from_pem_slice(read(key)?.as_bytes())
         .map_err(|_| bad(key, &"it has no unencrypted PRIVATE KEY block"))?;
-    let mut config = ServerConfig::builder_with_provider(Arc::new(crypto::aws_lc_rs::default_provider()))
+    let mut config = ServerConfig::builder_with_provider(Arc::new(crypto::ring::default_provider()))
         .with_safe_default_protocol_versions()
         .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, private_key))
         .map_err(|error| bad(key, &error))?;

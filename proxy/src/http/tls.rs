@@ -23,7 +23,7 @@ pub(super) fn connector(extra_roots: &[PathBuf]) -> Result<TlsConnector, Error> 
         let added = add_file(&mut roots, path);
         given.extend(added.map_err(|cause| Error::BadCertificates { path: path.clone(), cause })?);
     }
-    let provider = Arc::new(crypto::aws_lc_rs::default_provider());
+    let provider = Arc::new(crypto::ring::default_provider());
     let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), Arc::clone(&provider));
     let verifier = Verifier { usual: usual.build().map_err(|_| Error::NoRoots)?, given };
     let mut config = ClientConfig::builder_with_provider(provider)

@@ -1,7 +1,7 @@
 //! The hash chain. A line's hash is SHA-256 over the hash before it, in hex, and the line up to `,"hash":"`.
 
 // On a CPU with no SHA instructions, its assembly is faster than `sha2`.
-use aws_lc_rs::digest::{Context, SHA256};
+use ring::digest::{Context, SHA256};
 
 const OPENING: &[u8] = br#","hash":""#;
 const CLOSING: &[u8] = b"\"}\n";
