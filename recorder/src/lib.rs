@@ -17,7 +17,7 @@ mod text;
 pub use error::Error;
 pub use home::Home;
 pub use run::{Footprint, Run, RunId};
-pub use text::{decode_text, read_text};
+pub use text::{TextEncoding, decode_text, read_text};
 
 /// Bytes from the system's secure generator.
 pub fn random<const N: usize>() -> Result<[u8; N], Error> {
