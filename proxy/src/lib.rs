@@ -22,8 +22,6 @@ pub use client::Client;
 pub use error::Error;
 pub use mcp::McpRelay;
 use onrecord_process::{self as os, Signals};
-pub use pipeline::{
-    GuardSettings, Identity, LockSettings, Observer, Pipeline, Rules, Seen, credential_in_query,
-};
+pub use pipeline::{GuardSettings, Identity, LockSettings, Observer, Pipeline, Seen, credential_in_query};
 pub use rest::serve_rest;
 pub use stdio::{Upstream, relay_stdio};

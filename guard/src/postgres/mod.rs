@@ -29,7 +29,7 @@ use crate::locks::Locks;
 use crate::seats::Seats;
 
 /// The longest wait for a free connection, for a new one, and for each statement.
-pub const PATIENCE: Duration = Duration::from_secs(5);
+pub const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// None of these quotes the URL, which may hold a password.
 #[derive(Debug, thiserror::Error)]

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 use super::session::Session;
-use super::{Connector, Error, Fault, PATIENCE, schema};
+use super::{Connector, Error, Fault, TIMEOUT, schema};
 
 /// Besides those that hold a lock.
 const SIZE: usize = 4;
@@ -54,9 +54,9 @@ impl Pool {
 
     pub(super) fn borrow(&self) -> Result<(Loan<'_>, Session), Error> {
         let mut state = self.state.lock();
-        self.returned.wait_while_for(&mut state, |state| state.lent == SIZE, PATIENCE);
+        self.returned.wait_while_for(&mut state, |state| state.lent == SIZE, TIMEOUT);
         if state.lent == SIZE {
-            let fault = Fault(format!("no connection to it came free in {} s", PATIENCE.as_secs()));
+            let fault = Fault(format!("no connection to it came free in {} s", TIMEOUT.as_secs()));
             return Err(fault.at(&self.connector.place));
         }
         state.lent += 1;

@@ -12,7 +12,7 @@ use tokio_postgres::types::ToSql;
 use tokio_postgres::{Client, Config, Row, Statement};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::{Address, Error, PATIENCE, tls};
+use super::{Address, Error, TIMEOUT, tls};
 
 static RUNTIME: LazyLock<io::Result<Runtime>> =
     LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).thread_name("store").enable_all().build());
@@ -63,7 +63,7 @@ impl Connector {
         session.run(&format!(
             "SET statement_timeout = {limit}; SET idle_in_transaction_session_timeout = {limit};
              SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'",
-            limit = PATIENCE.as_millis()
+            limit = TIMEOUT.as_millis()
         ))?;
         Ok(session)
     }
@@ -108,7 +108,7 @@ fn wait<T>(
     work: impl Future<Output = Result<T, tokio_postgres::Error>>,
 ) -> Result<T, Fault> {
     let _inside = runtime.enter();
-    let limited = tokio::task::coop::unconstrained(tokio::time::timeout(PATIENCE, work));
+    let limited = tokio::task::coop::unconstrained(tokio::time::timeout(TIMEOUT, work));
     let outcome = futures_executor::block_on(limited);
-    Ok(outcome.map_err(|_| Fault(format!("it gave no answer in {} s", PATIENCE.as_secs())))??)
+    Ok(outcome.map_err(|_| Fault(format!("it gave no answer in {} s", TIMEOUT.as_secs())))??)
 }

@@ -16,7 +16,7 @@ use onrecord_wire::reply::{Refusal, RefusalCode, Stop};
 use parking_lot::Mutex;
 
 pub(crate) use guard::{ERRAND_TIMEOUT, Runner, is_credential};
-pub use guard::{GuardSettings, Identity, LockSettings, Rules, credential_in_query};
+pub use guard::{GuardSettings, Identity, LockSettings, credential_in_query};
 pub(crate) use mcp::{
     Admission, Courier, Course, Listing, RpcErrands, Sighting, Stopped, Withheld, answer_in, fetch_pages,
     own_request,

@@ -7,10 +7,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use http::HeaderMap;
-use onrecord_guard::auto::{self, Shape};
 use onrecord_guard::ledger::{Claimant, Workspace};
-use onrecord_guard::{Action, Answer, Ledger, Outcome, Policy, RestBody};
-use onrecord_proxy::Rules;
+use onrecord_guard::{Action, Answer, Ledger, Outcome, RestBody, Rules};
 use onrecord_recorder::Home;
 use onrecord_recorder::calls::{Call, CallId};
 use onrecord_recorder::journal::{Door, Party, RunSurvey};
@@ -79,10 +77,9 @@ impl Args {
                     openapi: self.openapi.clone().filter(|_| call.door == Door::Rest),
                 };
                 let found = match args.rules(call.door, &UpstreamArgs::default(), &base).await? {
-                    Some(Rules::FromTools(write)) => Some(Rules::Fixed(Arc::new(Policy::parse(
-                        "auto",
-                        &write(tools.get(&call.server).map_or(&[], Vec::as_slice)),
-                    )?))),
+                    Some(rules) if rules.needs_tools() => Some(Rules::Fixed(
+                        rules.policy(tools.get(&call.server).map_or(&[], Vec::as_slice), [])?,
+                    )),
                     other => other,
                 };
                 place.insert(found);
@@ -119,16 +116,8 @@ impl Args {
         ledger: &Ledger,
     ) -> Result<Option<Result<(), Refusal>>> {
         let Some(action) = action_of(call, base) else { return Ok(None) };
-        let policy = match (rules, action.as_ref().ok().and_then(Action::changed_path)) {
-            (Rules::Fixed(policy), _) => Arc::clone(policy),
-            (_, path) => {
-                let shape = path.and_then(|path| Shape::of(&path, base));
-                Arc::new(Policy::parse(
-                    "auto",
-                    &auto::for_shapes(shape.iter().map(|shape| (shape, shape.is_collection(None)))),
-                )?)
-            }
-        };
+        let shape = action.as_ref().ok().and_then(|action| rules.shape_of(&action.changed_path()?));
+        let policy = rules.policy(&[], shape.iter().map(|shape| (shape, shape.is_collection(None))))?;
         let plan = action.and_then(|action| policy.plan(&action, &|text| text.into())).and_then(|plan| {
             plan.as_ref()
                 .zip(self.prefix.as_deref())

@@ -1,12 +1,11 @@
 //! The flags for the guard and the locks.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use onrecord_guard::{Policy, Rate, auto};
-use onrecord_proxy::{GuardSettings, Identity, LockSettings, Rules};
+use onrecord_guard::{Policy, Rate, Rules, auto};
+use onrecord_proxy::{GuardSettings, Identity, LockSettings};
 use onrecord_recorder::journal::Door;
 use onrecord_recorder::{Home, read_text};
 
@@ -81,25 +80,13 @@ impl PolicyArgs {
             self.openapi.is_none() || (name == "auto" && door == Door::Rest),
             "--openapi is for a REST API with --guard auto"
         );
-        let text = match (&*name, door, &self.openapi) {
-            (_, _, Some(source)) => auto::for_openapi(&read_document(source, upstream).await?, base)
-                .with_context(|| {
-                    format!(
-                        "{source} is no OpenAPI 3 or Swagger 2 document: it lacks `paths`, or its version"
-                    )
-                })?,
-            ("auto", Door::Mcp, _) => return Ok(Some(Rules::FromTools(auto::for_tools))),
-            ("auto", Door::Rest, _) => return Ok(Some(Rules::FromPaths { base: base.to_owned() })),
-            ("read-only", Door::Mcp, _) => return Ok(Some(Rules::FromTools(auto::read_only))),
-            ("read-only", Door::Rest, _) => auto::read_only(&[]),
-            _ => match Policy::shipped(&name) {
-                Some(text) => text.to_owned(),
-                None => read_text(Path::new(&name)).with_context(|| {
-                    format!("cannot read the policy {name} (`onrecord policy list` names the shipped ones)")
-                })?,
-            },
+        let Some(source) = &self.openapi else {
+            return Ok(Some(Rules::named(&name, (door == Door::Rest).then_some(base), read_text)?));
         };
-        Ok(Some(Rules::Fixed(Arc::new(Policy::parse(&name, &text)?))))
+        let text = auto::for_openapi(&read_document(source, upstream).await?, base).with_context(|| {
+            format!("{source} is no OpenAPI 3 or Swagger 2 document: it lacks `paths`, or its version")
+        })?;
+        Ok(Some(Policy::parse(&name, &text)?.into()))
     }
 }
 

@@ -9,10 +9,9 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use clap::ArgGroup;
-use onrecord_guard::Policy;
-use onrecord_guard::auto::{self, Shape};
 use onrecord_guard::ledger::{Holding, Selection};
-use onrecord_proxy::{Client, Rules};
+use onrecord_guard::{Policy, Rules};
+use onrecord_proxy::Client;
 use onrecord_recorder::journal::{Door, Party};
 use onrecord_recorder::{Home, RunId};
 
@@ -169,19 +168,14 @@ fn created_at(holding: &Holding) -> Option<&str> {
 }
 
 async fn recipes(rules: Option<Rules>, client: &Client, holdings: &[Holding]) -> Result<Arc<Policy>> {
-    let text = match rules {
-        Some(Rules::Fixed(policy)) => return Ok(policy),
-        Some(Rules::FromTools(write)) => {
-            let tools =
-                client.tools().await.map_err(|cause| anyhow!("cannot list the server's tools: {cause}"))?;
-            write(&tools.iter().filter_map(|tool| serde_json::from_str(tool).ok()).collect::<Vec<_>>())
-        }
-        Some(Rules::FromPaths { base }) => {
-            let shapes: BTreeSet<_> =
-                holdings.iter().filter_map(|holding| Shape::of(created_at(holding)?, &base)).collect();
-            auto::for_shapes(shapes.iter().map(|shape| (shape, true)))
-        }
-        None => return Ok(Arc::default()),
-    };
-    Ok(Arc::new(Policy::parse("auto", &text)?))
+    let Some(rules) = rules else { return Ok(Arc::default()) };
+    let mut tools = Vec::new();
+    if rules.needs_tools() {
+        let listed =
+            client.tools().await.map_err(|cause| anyhow!("cannot list the server's tools: {cause}"))?;
+        tools.extend(listed.iter().filter_map(|tool| serde_json::from_str(tool).ok()));
+    }
+    let shapes: BTreeSet<_> =
+        holdings.iter().filter_map(|holding| rules.shape_of(created_at(holding)?)).collect();
+    Ok(rules.policy(&tools, shapes.iter().map(|shape| (shape, true)))?)
 }

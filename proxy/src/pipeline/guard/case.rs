@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use onrecord_guard::ledger::Claimant;
 use onrecord_guard::locks::{Held, Holder};
-use onrecord_guard::postgres::PATIENCE;
+use onrecord_guard::postgres::TIMEOUT;
 use onrecord_guard::{Action, Ledger, Plan};
 use onrecord_recorder::journal::Entry;
 use onrecord_wire::reply::{Refusal, RefusalCode};
@@ -151,7 +151,7 @@ impl Case {
         }
         // An agent that tries again must find what its unsent call gave up. Past the limit, it owns less.
         if !guard.undoing.is_closed() {
-            _ = timeout(PATIENCE, guard.undoing.closed()).await;
+            _ = timeout(TIMEOUT, guard.undoing.closed()).await;
         }
         let who = Arc::new(guard.claimant(pipeline, &self.caller, call));
         let kind_lock = guard

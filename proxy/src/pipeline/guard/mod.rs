@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use onrecord_guard::ledger::{Claimant, Workspace};
 use onrecord_guard::locks::Locks;
-use onrecord_guard::{Action, Answer, Ledger, OwnRequest, Rate, RateLimiter};
+use onrecord_guard::{Action, Answer, Ledger, OwnRequest, Rate, RateLimiter, Rules};
 use onrecord_recorder::journal::{Entry, Http};
 use onrecord_recorder::redact::{credential_in, is_credential_header};
 use onrecord_wire::reply::Refusal;
@@ -22,7 +22,6 @@ use parking_lot::Mutex;
 
 pub(super) use case::{Case, Place};
 pub(super) use clearance::Clearance;
-pub use rules::Rules;
 pub use turns::LockSettings;
 
 use super::mcp::Listing;

@@ -3,27 +3,16 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use onrecord_guard::auto::{self, Shape};
-use onrecord_guard::{Action, Policy};
+use onrecord_guard::auto::Shape;
+use onrecord_guard::{Action, Policy, PolicyError, Rules};
 use onrecord_wire::reply::{Refusal, RefusalCode};
 use parking_lot::Mutex;
-use serde_json::Value;
 
 use super::{Listing, Runner};
 use crate::Pipeline;
 
 /// Paths that an agent makes up must not fill memory.
 const MAX_SHAPES: usize = 4096;
-
-pub enum Rules {
-    Fixed(Arc<Policy>),
-    /// Written by this function from the tool list.
-    FromTools(fn(&[Value]) -> String),
-    /// Written from each path's shape. `base` is the path in `--url`.
-    FromPaths {
-        base: String,
-    },
-}
 
 pub(super) struct Rulebook {
     rules: Rules,
@@ -35,11 +24,7 @@ pub(super) struct Rulebook {
 
 impl From<Rules> for Rulebook {
     fn from(rules: Rules) -> Self {
-        let initial = match &rules {
-            Rules::Fixed(policy) => Arc::clone(policy),
-            Rules::FromTools(write) => guessed(&write(&[])),
-            Rules::FromPaths { .. } => guessed(&auto::for_shapes([])),
-        };
+        let initial = or_empty(rules.policy(&[], []));
         Self { rules, initial, by_listing: Mutex::default(), by_shape: Mutex::default() }
     }
 }
@@ -48,8 +33,8 @@ impl Rulebook {
     /// The policy for this action, if nothing has to be asked for it.
     pub(super) fn ready(&self, pipeline: &Pipeline, action: &Action<'_>) -> Option<Arc<Policy>> {
         match (&self.rules, action.tool()) {
-            (Rules::FromTools(write), Some(tool)) => {
-                Some(self.for_listing(*write, pipeline.listing()?)).filter(|policy| policy.names_tool(tool))
+            (Rules::FromTools(_), Some(tool)) => {
+                Some(self.for_listing(pipeline.listing()?)).filter(|policy| policy.names_tool(tool))
             }
             (Rules::FromPaths { .. }, _) if action.changed_path().is_some() => None,
             _ => Some(Arc::clone(&self.initial)),
@@ -66,8 +51,8 @@ impl Rulebook {
             return Ok(policy);
         }
         match (&self.rules, action.changed_path()) {
-            (Rules::FromPaths { base }, Some(path)) => Ok(self.for_path(&path, base, runner).await),
-            (Rules::FromTools(write), _) => runner.list_tools().await.map(|listing| self.for_listing(*write, listing)).map_err(|cause| {
+            (Rules::FromPaths { .. }, Some(path)) => Ok(self.for_path(&path, runner).await),
+            (Rules::FromTools(_), _) => runner.list_tools().await.map(|listing| self.for_listing(listing)).map_err(|cause| {
                 let reason = format!("the guard decides by the server's tool list, and could not get it ({cause}). Try again, or tell the user.");
                 Refusal::new(RefusalCode::NoRule, reason)
             }),
@@ -75,20 +60,27 @@ impl Rulebook {
         }
     }
 
-    fn for_listing(&self, write: fn(&[Value]) -> String, listing: Arc<Listing>) -> Arc<Policy> {
+    fn for_listing(&self, listing: Arc<Listing>) -> Arc<Policy> {
         let mut known = self.by_listing.lock();
         known.take_if(|(seen, _)| !Arc::ptr_eq(seen, &listing));
-        Arc::clone(&known.get_or_insert_with(|| (Arc::clone(&listing), guessed(&write(listing.tools())))).1)
+        Arc::clone(
+            &known
+                .get_or_insert_with(|| {
+                    (Arc::clone(&listing), or_empty(self.rules.policy(listing.tools(), [])))
+                })
+                .1,
+        )
     }
 
-    async fn for_path(&self, path: &str, base: &str, runner: &impl Runner) -> Arc<Policy> {
-        let Some(shape) = Shape::of(path, base) else { return Arc::clone(&self.initial) };
+    async fn for_path(&self, path: &str, runner: &impl Runner) -> Arc<Policy> {
+        let Some(shape) = self.rules.shape_of(path) else { return Arc::clone(&self.initial) };
         if let Some(policy) = self.by_shape.lock().get(&shape) {
             return Arc::clone(policy);
         }
-        let Some(request) = shape.listing(path) else { return guessed(&auto::for_shapes([(&shape, false)])) };
+        let guess = |is_collection| or_empty(self.rules.policy(&[], [(&shape, is_collection)]));
+        let Some(request) = shape.listing(path) else { return guess(false) };
         let listing = runner.run(&request).await;
-        let policy = guessed(&auto::for_shapes([(&shape, shape.is_collection(Some(&listing)))]));
+        let policy = guess(shape.is_collection(Some(&listing)));
         let mut by_shape = self.by_shape.lock();
         if listing.result().is_some() && by_shape.len() < MAX_SHAPES {
             by_shape.insert(shape, Arc::clone(&policy));
@@ -98,10 +90,6 @@ impl Rulebook {
 }
 
 /// A guess that does not parse has no rules, so it refuses all.
-fn guessed(text: &str) -> Arc<Policy> {
-    Arc::new(
-        Policy::parse("auto", text)
-            .inspect_err(|error| tracing::error!("the guessed policy is not valid: {error}"))
-            .unwrap_or_default(),
-    )
+fn or_empty(guess: Result<Arc<Policy>, PolicyError>) -> Arc<Policy> {
+    guess.inspect_err(|error| tracing::error!("the guessed policy is not valid: {error}")).unwrap_or_default()
 }

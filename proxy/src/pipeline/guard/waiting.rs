@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use onrecord_guard::Ledger;
 use onrecord_guard::locks::Locks;
-use onrecord_guard::postgres::PATIENCE;
+use onrecord_guard::postgres::TIMEOUT;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
@@ -43,7 +43,7 @@ async fn off_thread<T: Send + 'static, E: Display + Send + 'static>(
 ) -> Result<T, String> {
     let mut thread = None;
     if is_remote {
-        let free = tokio::time::timeout(PATIENCE, DATABASE_THREADS.acquire()).await;
+        let free = tokio::time::timeout(TIMEOUT, DATABASE_THREADS.acquire()).await;
         thread = Some(free.map_err(|_| "too many calls are waiting for the store")?);
     }
     let outcome = spawn_blocking(move || {
