@@ -118,7 +118,9 @@ impl Args {
 
 impl Report<'_> {
     fn print(&self, workspaces: &[Workspace]) -> std::io::Result<()> {
-        let title = |id: &str| workspaces.iter().find(|known| known.id == id).map_or(id.to_owned(), describe);
+        let title = |id: &str| {
+            workspaces.iter().find(|known| known.id == id).map_or(id.to_owned(), Workspace::to_string)
+        };
         let columns = [
             Column::text("RESOURCE"),
             Column::text("OWNER"),
@@ -238,15 +240,7 @@ fn choose(ledger: &Ledger, name: Option<String>) -> Result<Workspace> {
         }
         Err(known) => bail!(
             "choose a workspace with --workspace: {}",
-            known.iter().map(describe).collect::<Vec<_>>().join(", ")
+            known.iter().map(Workspace::to_string).collect::<Vec<_>>().join(", ")
         ),
     }
-}
-
-pub(super) fn describe(workspace: &Workspace) -> String {
-    workspace
-        .server
-        .as_ref()
-        .filter(|server| **server != workspace.id)
-        .map_or(workspace.id.clone(), |server| format!("{} ({server})", workspace.id))
 }

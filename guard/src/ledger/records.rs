@@ -1,6 +1,7 @@
 //! What the ledger holds, and what it asks of a database.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, LazyLock};
 
@@ -71,6 +72,16 @@ pub struct Selection {
     pub tags: Vec<(String, String)>,
 }
 
+/// Its id, with its server's name where that says more.
+impl fmt::Display for Workspace {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.server {
+            Some(server) if *server != self.id => write!(formatter, "{} ({server})", self.id),
+            _ => formatter.write_str(&self.id),
+        }
+    }
+}
+
 impl Claimant {
     /// Two machines may use one run id, so this also tells processes apart.
     pub(super) fn token(&self) -> String {
@@ -96,6 +107,11 @@ impl Holding {
             stamp: None,
             leaving: None,
         }
+    }
+
+    /// The path of the REST request that made it.
+    pub(crate) fn made_at(&self) -> Option<&str> {
+        self.made_by.as_deref()?.split_once(' ').map(|(_, path)| path).filter(|path| path.starts_with('/'))
     }
 
     pub(crate) fn is_held_by(&self, owner: &str) -> bool {

@@ -1,8 +1,5 @@
 //! What to send to remove leftovers, by a policy's recipes.
 
-use std::cmp::Reverse;
-
-use crate::ledger::Holding;
 use crate::policy::{Recipe, RequestTemplate};
 use crate::template::{Gaps, Scope, Template};
 use crate::{Answer, OwnRequest, Policy, Resource};
@@ -24,13 +21,6 @@ pub struct Listing {
     pub request: OwnRequest,
     finds: Template,
     name: Template,
-}
-
-/// Children before their containers, and otherwise the newest first. Aliases go with what they name.
-pub fn in_order(mut holdings: Vec<Holding>) -> Vec<Holding> {
-    holdings.retain(|holding| holding.alias_of.is_none());
-    holdings.sort_by_key(|holding| Reverse((holding.resource.ancestors().count(), holding.since)));
-    holdings
 }
 
 impl Policy {

@@ -1,0 +1,185 @@
+//! `onrecord sweep`
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::ArgGroup;
+use onrecord_guard::sweep::{self, Choice, Connection, Item, Report, Status};
+use onrecord_guard::{Answer, OwnRequest};
+use onrecord_proxy::Client;
+use onrecord_recorder::journal::{Door, Party};
+use onrecord_recorder::{Home, RunId};
+use serde_json::Value;
+
+use super::Exit;
+use super::owned::SelectionArgs;
+use super::setup::{GuardArgs, LockArgs, PolicyArgs, RecordArgs, UpstreamArgs, open_ledger};
+use crate::terminal::{self, Cell, Column, Format, Table, style, units};
+
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args)]
+#[command(group(ArgGroup::new("whose").required(true).multiple(true).args(["owner", "run", "tag", "prefix"])))]
+#[command(group(ArgGroup::new("upstream").required(true).args(["url", "command"])))]
+#[command(
+    after_help = "Name the upstream, its credential and the policy as you did for the proxy. Exits 1 if something is left."
+)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    selection: SelectionArgs,
+    /// Also remove whatever nobody owns and has a name that starts with this, whoever made it
+    #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    prefix: Option<String>,
+    /// Remove them. Without this they are only listed
+    #[arg(long)]
+    yes: bool,
+    /// The URL is a REST API's [default: as the ledger suggests]
+    #[arg(long, requires = "url")]
+    rest: bool,
+    /// How to print the outcome
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    policy: PolicyArgs,
+    #[command(flatten)]
+    upstream: UpstreamArgs,
+    #[command(flatten)]
+    lock: LockArgs,
+}
+
+impl Args {
+    pub(super) async fn run(self, home: &Home) -> Result<Exit> {
+        let (format, is_real) = (self.format, self.yes);
+        let report = self.sweep(home, RecordArgs::default(), None).await?;
+        terminal::unless_closed(match format {
+            Format::Json => terminal::print_json(&report),
+            Format::Text => print(&report, is_real),
+        })?;
+        Ok(if is_real && report.has_left_any() { Exit::FailedCheck } else { Exit::Fine })
+    }
+
+    /// With `runs`, what those made is chosen.
+    async fn sweep(
+        mut self,
+        home: &Home,
+        record: RecordArgs,
+        runs: Option<&BTreeSet<String>>,
+    ) -> Result<Report> {
+        let ledger = open_ledger(home)?;
+        let choice = Choice { selection: (&self.selection).into(), runs: runs.cloned(), prefix: self.prefix };
+        let is_rest = self.rest
+            || self.policy.openapi.is_some()
+            || (self.upstream.url.is_some() && runs.is_none() && choice.suggests_rest(&ledger)?);
+        let door = if is_rest { Door::Rest } else { Door::Mcp };
+
+        self.policy.guard.get_or_insert_with(|| "auto".into());
+        let guard = GuardArgs {
+            policy: self.policy.clone(),
+            workspace: self.selection.workspace,
+            lock: self.lock.clone(),
+            ..GuardArgs::default()
+        };
+        let run: RunId = format!("sweep-{}", RunId::fresh()?).parse()?;
+        let started =
+            record.in_run(run.clone()).start(home, door, &self.upstream, &guard, Party::Proxy).await?;
+        let base = started.opened.base_path().to_owned();
+        let here = started
+            .identity
+            .workspace_id(started.pipeline.redactor().key(), started.identity.credential.as_deref());
+        let sweep = choice.find(&ledger, &here, run.as_str()).inspect_err(|error| {
+            if matches!(error, sweep::Error::OtherWorkspace { .. }) {
+                started.pipeline.seal("nothing to sweep in this workspace");
+            }
+        })?;
+        let rules =
+            self.policy.rules(door, &self.upstream, &base).await?.context("a sweep needs a policy")?;
+        let client = started.into_client(door, TIMEOUT).await?;
+        let report = sweep.run(&rules, &ThroughProxy(&client), self.yes).await;
+        client.close().await;
+        Ok(report?)
+    }
+}
+
+struct ThroughProxy<'a>(&'a Client);
+
+impl Connection for ThroughProxy<'_> {
+    async fn tools(&self) -> Result<Vec<Value>, String> {
+        Ok(self.0.tools().await?.iter().filter_map(|tool| serde_json::from_str(tool).ok()).collect())
+    }
+
+    async fn ask(&self, request: &OwnRequest) -> Answer {
+        self.0.ask(request).await
+    }
+
+    fn act_for(&self, owner: &str) {
+        self.0.pipeline().act_for(owner);
+    }
+
+    fn note(&self, text: &str) {
+        self.0.pipeline().note(text);
+    }
+}
+
+/// Removes what these runs made in a workspace, under a lock that the caller holds. Returns what is left, with why.
+pub(super) async fn sweep_runs(
+    home: &Home,
+    door: Door,
+    record: RecordArgs,
+    upstream: UpstreamArgs,
+    policy: PolicyArgs,
+    workspace: String,
+    runs: &BTreeSet<String>,
+) -> Result<Vec<(Option<String>, String)>> {
+    let selection = SelectionArgs { owner: None, run: None, tag: Vec::new(), workspace: Some(workspace) };
+    let (rest, format, lock) = (door == Door::Rest, Format::Text, LockArgs::default());
+    let report = Args { selection, prefix: None, yes: true, rest, format, policy, upstream, lock }
+        .sweep(home, record, Some(runs))
+        .await?;
+    let left = report.resources.into_iter().filter_map(|Item { resource, owner, status }| match status {
+        Status::Left(why) => Some((owner, format!("{resource} is left: {why}"))),
+        _ => None,
+    });
+    Ok(left.collect())
+}
+
+fn print(report: &Report, is_real: bool) -> io::Result<()> {
+    let mut out = terminal::text_output();
+    if report.resources.is_empty() && report.possible_leftovers.is_empty() {
+        return writeln!(out, "There is nothing to sweep.").and_then(|()| out.flush());
+    }
+    let mut table =
+        Table::new(&mut out, [Column::text("RESOURCE"), Column::text("OWNER"), Column::text("OUTCOME")]);
+    for Item { resource, owner, status } in &report.resources {
+        let outcome = match status {
+            Status::Listed => "to remove".into(),
+            Status::Removed => Cell::styled("removed", style::GOOD),
+            Status::Gone => Cell::styled("already gone", style::GOOD),
+            Status::Left(reason) => Cell::styled(format!("left: {reason}"), style::BAD),
+        };
+        table.push([resource.as_str().into(), owner.as_deref().unwrap_or("(by prefix)").into(), outcome])?;
+    }
+    for doubt in &report.possible_leftovers {
+        let outcome = format!("possible leftover of {} ({} {})", doubt.description, doubt.run, doubt.call);
+        table.push(["?".into(), (&doubt.owner).into(), Cell::styled(outcome, style::DOUBTFUL)])?;
+    }
+    table.flush()?;
+    let count = units::count(report.resources.len() - report.left(), "resource");
+    match is_real {
+        true => writeln!(
+            out,
+            "Cleared {count}, and left {}. The calls are in run {}.",
+            report.left(),
+            report.run
+        )?,
+        false => writeln!(out, "Add --yes to remove {count}.")?,
+    }
+    if !report.possible_leftovers.is_empty() {
+        writeln!(
+            out,
+            "Look for possible leftovers yourself or with --prefix; `onrecord owned dismiss` then forgets them."
+        )?;
+    }
+    out.flush()
+}
