@@ -10,6 +10,7 @@ mod labels;
 mod leads;
 mod linting;
 mod markdown;
+mod policies;
 mod servers;
 mod transcript;
 
@@ -21,5 +22,6 @@ pub use labels::{Label, LabelError, Labels};
 pub use leads::Lead;
 pub use linting::lint_run;
 pub use markdown::markdown;
+pub use policies::{PolicyTest, Refused, guess_policy};
 pub use servers::client_of;
 pub use transcript::{Role, Transcript, Turn};

@@ -1,0 +1,8 @@
+//! Policies and recorded runs: trying one on a run, and guessing one from it.
+
+mod guess;
+mod recorded;
+mod test;
+
+pub use guess::guess_policy;
+pub use test::{PolicyTest, Refused};

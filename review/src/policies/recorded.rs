@@ -1,0 +1,78 @@
+//! A recorded run as the guard would have read it.
+
+use std::collections::BTreeMap;
+
+use http::HeaderMap;
+use onrecord_guard::{Action, Answer, Outcome, RestBody, auto};
+use onrecord_recorder::Error;
+use onrecord_recorder::calls::Call;
+use onrecord_recorder::journal::{Door, RunSurvey};
+use onrecord_wire::reply::Refusal;
+use onrecord_wire::{Json, Status, TOOLS_LIST};
+use serde_json::Value;
+
+/// The path in the URL of the call's upstream.
+pub(super) fn base_of(survey: &RunSurvey, call: &Call) -> String {
+    auto::base_of(survey.header_of(call.call).and_then(|header| header.upstream.url.as_deref()))
+}
+
+/// `None` for a call that no policy decides.
+pub(super) fn action_of<'a>(call: &'a Call, base: &str) -> Option<Result<Action<'a>, Refusal>> {
+    let (arguments, name) = (call.arguments.as_deref().map(Json::from), call.name.as_deref().unwrap_or(""));
+    if call.door == Door::Mcp {
+        return if call.is_action() {
+            Some(Action::of_tool(name, arguments))
+        } else {
+            Action::of_method((&*call.method).into(), arguments)
+        }
+        .map(Ok);
+    }
+    let mut query = form_urlencoded::Serializer::new(String::new());
+    for (key, value) in arguments?.get("query")?.members() {
+        query.extend_pairs(
+            std::iter::once(value).chain(value.items()).filter_map(|one| Some((key.clone(), one.string()?))),
+        );
+    }
+    let body = arguments?.get("body").filter(|body| body.is_object() || body.is_array());
+    let headers = HeaderMap::from_iter([(
+        http::header::CONTENT_TYPE,
+        http::HeaderValue::from_static("application/json"),
+    )]);
+    Some(Action::of_request(
+        &call.method,
+        &format!("{base}{name}?{}", query.finish()),
+        &headers,
+        RestBody::Plain(body.map_or("", Json::raw).as_bytes()),
+    ))
+}
+
+pub(super) fn answer_of(call: &Call) -> Answer {
+    let result = call.result.as_deref().map(Json::from);
+    match (call.status, call.door, call.http_status) {
+        (Status::Refused | Status::Unsent, ..) => Answer::bare(Outcome::NotDone),
+        (Status::Unknown, ..) => Answer::bare(Outcome::Unknown),
+        (_, Door::Rest, Some(status)) => {
+            Answer::of_http(status, None, result.map_or("", Json::raw).as_bytes())
+        }
+        _ => Answer::of_rpc(result, call.rpc_error.as_deref().map(Json::from)),
+    }
+}
+
+/// The last definition that the run saw of each tool.
+pub(super) fn tools_by_server(survey: &RunSurvey) -> Result<BTreeMap<String, Vec<Value>>, Error> {
+    let mut servers = BTreeMap::<_, Vec<Value>>::new();
+    for call in survey.calls() {
+        let call = call?;
+        if call.method != TOOLS_LIST {
+            continue;
+        }
+        let listed = call.result.as_deref().and_then(|result| Json::from(result).get("tools"));
+        for tool in listed.into_iter().flat_map(Json::items) {
+            let Ok(tool) = serde_json::from_str::<Value>(tool.raw()) else { continue };
+            let tools = servers.entry(call.server.clone()).or_default();
+            tools.retain(|known| known["name"] != tool["name"]);
+            tools.push(tool);
+        }
+    }
+    Ok(servers)
+}
