@@ -11,9 +11,10 @@ use std::process;
 use anyhow::Context;
 use clap::Parser;
 use clap::error::{ContextKind, ErrorKind};
+use onrecord_guard::postgres::STORE_VARIABLE;
 use onrecord_recorder::Home;
 
-use commands::{Command, Exit, STORE_VARIABLE};
+use commands::{Command, Exit};
 
 /// Sits between an agent and an MCP server or REST API, and records every call.
 #[derive(Parser)]

@@ -3,7 +3,10 @@
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::time::Duration;
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use onrecord_clients::Client;
 use onrecord_guard::Rate;
+use onrecord_guard::ledger::is_valid_name;
 use onrecord_wire::Status;
 
 pub(crate) fn time(text: &str) -> Result<Duration, String> {
@@ -48,8 +51,9 @@ pub(crate) fn tag(text: &str) -> Result<(String, String), String> {
 }
 
 pub(crate) fn name(text: &str) -> Result<String, &'static str> {
-    let is_valid = (1..=128).contains(&text.chars().count()) && !text.contains(char::is_control);
-    is_valid.then(|| text.to_owned()).ok_or("a name has 1 to 128 characters, and no control characters")
+    is_valid_name(text)
+        .then(|| text.to_owned())
+        .ok_or("a name has 1 to 128 characters, and no control characters")
 }
 
 /// `60/1m`, or `60/m`.
@@ -65,6 +69,20 @@ pub(crate) fn rate(text: &str) -> Result<Rate, &'static str> {
 pub(crate) fn status(text: &str) -> Result<Status, String> {
     let found = Status::ALL.into_iter().find(|status| status.as_str() == text);
     found.ok_or_else(|| format!("choose from {}", Status::ALL.map(Status::as_str).join(", ")))
+}
+
+pub(crate) fn client() -> impl TypedValueParser<Value = Client> {
+    let spellings = |client: Client| match client {
+        Client::Vscode => PossibleValue::new(client.name()).alias("vs-code"),
+        Client::Gemini => PossibleValue::new(client.name()).alias("gemini-cli"),
+        _ => PossibleValue::new(client.name()),
+    };
+    PossibleValuesParser::new(Client::ALL.map(spellings)).try_map(move |name| {
+        Client::ALL
+            .into_iter()
+            .find(|client| spellings(*client).matches(&name, false))
+            .ok_or("no such client")
+    })
 }
 
 /// `HOST:PORT`, or a port alone for loopback.

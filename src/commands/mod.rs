@@ -2,7 +2,6 @@
 
 mod calls;
 mod check;
-mod clients;
 mod compare;
 mod demo;
 mod doctor;
@@ -30,8 +29,6 @@ use anyhow::{Context, Result};
 use clap::{CommandFactory, Subcommand};
 use onrecord_recorder::Home;
 use tokio::runtime::Builder;
-
-pub(crate) use setup::STORE_VARIABLE;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -118,7 +115,7 @@ impl Command {
             Self::Mcp(args) => on_threads(args.threads(), args.run(home)),
             Self::Rest(args) => on_threads(args.threads(), args.run(home)),
             Self::Demo => block_on(demo::run(&home.clone().with_store(None))),
-            Self::Wrap(args) => block_on(args.run(home)),
+            Self::Wrap(args) => args.run(home),
             Self::Unwrap(args) => args.run(),
             Self::Doctor(args) => block_on(args.run(home)),
             Self::Runs(args) => args.run(home),
@@ -156,7 +153,7 @@ impl Exit {
             Self::FailedCheck => 1,
             Self::CouldNotRun => 2,
             Self::Undecided => 3,
-            Self::ProxyFailed => 125,
+            Self::ProxyFailed => onrecord_clients::doctor::PROXY_FAILED,
             Self::Upstream(code) => code,
         }
     }

@@ -11,7 +11,7 @@ use std::path::Path;
 
 use onrecord_wire::reply::Refusal;
 
-pub use records::{Claimant, Doubt, Holding, Selection, Workspace};
+pub use records::{Claimant, Doubt, Holding, LONGEST_NAME, Selection, Workspace, is_valid_name};
 pub(crate) use records::{Store, Table};
 pub use settle::Change;
 

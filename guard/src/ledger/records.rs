@@ -11,6 +11,13 @@ use serde::Serialize;
 use super::Error;
 use crate::Resource;
 
+/// The most characters in the name of an owner, a workspace or a lock.
+pub const LONGEST_NAME: usize = 128;
+
+pub fn is_valid_name(text: &str) -> bool {
+    (1..=LONGEST_NAME).contains(&text.chars().count()) && !text.contains(char::is_control)
+}
+
 /// The data being protected.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Workspace {

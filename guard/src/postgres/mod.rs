@@ -28,6 +28,9 @@ use crate::Ledger;
 use crate::locks::Locks;
 use crate::seats::Seats;
 
+/// The variable that stands in for `--store`.
+pub const STORE_VARIABLE: &str = "ONRECORD_STORE";
+
 /// The longest wait for a free connection, for a new one, and for each statement.
 pub const TIMEOUT: Duration = Duration::from_secs(5);
 

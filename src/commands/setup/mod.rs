@@ -12,6 +12,5 @@ pub(super) use guarding::{GuardArgs, LockArgs, PolicyArgs};
 pub(super) use openapi::{parse_document, read_document};
 pub(super) use recording::{Prepared, RecordArgs, Started, new_redactor};
 pub(super) use scratch::Scratch;
-pub(crate) use store::STORE_VARIABLE;
 pub(super) use store::{open_ledger, open_locks, open_seats};
 pub(super) use upstream::{Opened, UpstreamArgs, declare_variable, split_origin};

@@ -11,8 +11,6 @@ use onrecord_guard::seats::Seats;
 use onrecord_recorder::redact::FingerprintKey;
 use onrecord_recorder::{Home, read_text};
 
-pub(crate) const STORE_VARIABLE: &str = "ONRECORD_STORE";
-
 pub(crate) fn open_ledger(home: &Home) -> Result<Ledger> {
     if let Some(database) = database(home)? {
         return Ok(database.ledger());

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::problem::Problem;
 use super::variables::Expander;
-use crate::commands::clients::{Client, Invocation, SHORT_PATH, Server, strings};
+use crate::config::{Client, Invocation, SHORT_PATH, Server, strings};
 
 /// What Claude Desktop and Codex pass on of their own environment.
 #[cfg(not(windows))]
@@ -43,7 +43,7 @@ pub(super) struct Launch {
 
 impl Launch {
     pub(super) fn new(server: &Server, mut invocation: Invocation) -> Result<Self, Vec<Problem>> {
-        let mut expander = Expander::new(server, |name| env::var(name).ok().filter(|_| !is_ours(name)));
+        let mut expander = Expander::new(server, |name| if is_ours(name) { None } else { env::var(name).ok() });
         let binary = expander.expand(server.text("command").unwrap_or_default());
         for word in invocation.flags.iter_mut().chain(&mut invocation.command) {
             *word = expander.expand(word);
@@ -53,8 +53,7 @@ impl Launch {
             _ => server.project.clone().or_else(|| env::current_dir().ok()).unwrap_or_default(),
         };
         let mut environment = inherited(server);
-        if let Some(file) =
-            server.text("envFile").filter(|_| matches!(server.client, Client::Cursor | Client::Vscode))
+        if matches!(server.client, Client::Cursor | Client::Vscode) && let Some(file) = server.text("envFile")
         {
             let file = directory.join(expander.expand(file));
             if expander.problems.is_empty() {

@@ -4,32 +4,43 @@ use std::path::{self, Path, PathBuf};
 use std::{env, fmt, fs};
 
 use anyhow::{Context, Result};
-use clap::ValueEnum;
 use serde::Serialize;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Client {
+pub enum Client {
     ClaudeDesktop,
     ClaudeCode,
     Cursor,
-    #[value(alias = "vs-code")]
     Vscode,
     Codex,
-    #[value(alias = "gemini-cli")]
     Gemini,
 }
 
 /// A config file, which need not exist.
 #[derive(Clone, Debug)]
-pub(crate) struct Place {
+pub struct Place {
     pub(crate) path: PathBuf,
     /// The folder that it is for, unless it is the user's own.
     pub(crate) project: Option<PathBuf>,
 }
 
 impl Client {
-    pub(crate) fn title(self) -> &'static str {
+    pub const ALL: [Self; 6] = [Self::ClaudeDesktop, Self::ClaudeCode, Self::Cursor, Self::Vscode, Self::Codex, Self::Gemini];
+
+    /// Its name on the command line, and as an owner.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ClaudeDesktop => "claude-desktop",
+            Self::ClaudeCode => "claude-code",
+            Self::Cursor => "cursor",
+            Self::Vscode => "vscode",
+            Self::Codex => "codex",
+            Self::Gemini => "gemini",
+        }
+    }
+
+    pub fn title(self) -> &'static str {
         match self {
             Self::ClaudeDesktop => "Claude Desktop",
             Self::ClaudeCode => "Claude Code",
@@ -50,7 +61,7 @@ impl Client {
         let own = self.own_files();
         let is_own = |path: &Path| own.iter().any(|own| is_same_file(own, path));
         let place =
-            |path: PathBuf| Place { project: self.project_of(&path).filter(|_| !is_own(&path)), path };
+            |path: PathBuf| Place { project: if is_own(&path) { None } else { self.project_of(&path) }, path };
         if let Some(path) = chosen {
             return Ok(vec![place(path::absolute(path).context("--config")?)]);
         }
@@ -105,10 +116,9 @@ impl Client {
     }
 }
 
-/// Its name on the command line.
 impl fmt::Display for Client {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.to_possible_value().map_or(Ok(()), |value| out.write_str(value.get_name()))
+        out.write_str(self.name())
     }
 }
 
@@ -119,7 +129,7 @@ fn is_same_file(one: &Path, other: &Path) -> bool {
 
 /// Windows gives a packaged Claude Desktop a private copy of `%APPDATA%`.
 fn store_app_folders() -> Vec<PathBuf> {
-    let local = dirs::data_local_dir().filter(|_| cfg!(windows));
+    let local = if cfg!(windows) { dirs::data_local_dir() } else { None };
     let packages = local.and_then(|local| fs::read_dir(local.join("Packages")).ok());
     let packages = packages.into_iter().flatten().flatten();
     packages

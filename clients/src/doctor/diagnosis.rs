@@ -7,25 +7,26 @@ use onrecord_recorder::redact::Redactor;
 use onrecord_wire::text::clipped;
 
 use super::launch::Launch;
-use super::problem::{Problem, Status};
+use super::problem::{Problem, Status, shell_word};
 use super::trial::{Failure, Trial};
-use crate::commands::Exit;
-use crate::commands::clients::shown_url;
+use crate::config::shown_url;
 
+/// The exit code of a stdio proxy that failed by itself. Any other is its upstream's.
+pub const PROXY_FAILED: i32 = 125;
 const STDERR_LINES: usize = 12;
 const LONGEST_QUOTE: usize = 300;
 /// How the proxy starts its own lines on stderr.
 const OWN_LINE: &str = "onrecord: ";
 
-pub(super) struct Case<'a> {
+pub(super) struct Diagnosis<'a> {
     pub(super) launch: &'a Launch,
     pub(super) home: &'a Home,
     pub(super) trial: &'a Trial,
-    pub(super) patience: Duration,
+    pub(super) timeout: Duration,
     pub(super) redactor: &'a Redactor,
 }
 
-impl Case<'_> {
+impl Diagnosis<'_> {
     pub(super) fn problems(&self) -> Vec<Problem> {
         let noise = self.trial.noise.as_deref().map(|line| {
             let message = format!("it writes other things than messages to stdout: {}", self.quote(line));
@@ -44,12 +45,15 @@ impl Case<'_> {
 
     /// The last lines, if it failed.
     pub(super) fn stderr(&self) -> Vec<String> {
+        if self.trial.outcome.is_ok() {
+ return Vec::new();
+ }
         let text = self.redactor.text(&self.trial.stderr);
         let is_telling = |line: &&str| {
             !line.trim().is_empty()
                 && line.strip_prefix(OWN_LINE).is_none_or(|rest| rest.starts_with("error: "))
         };
-        let lines: Vec<_> = text.lines().filter(is_telling).filter(|_| self.trial.outcome.is_err()).collect();
+        let lines: Vec<_> = text.lines().filter(is_telling).collect();
         lines[lines.len().saturating_sub(STDERR_LINES)..]
             .iter()
             .map(|line| clipped(line, LONGEST_QUOTE).into_owned())
@@ -61,7 +65,7 @@ impl Case<'_> {
         match (failure, url) {
             (Failure::Silent { method }, _) => Problem::new(
                 "no-answer",
-                format!("no answer to {method} came in {:?}", self.patience),
+                format!("no answer to {method} came in {:?}", self.timeout),
                 "check that it is an MCP server and waits for no input; if it is only slow, raise --timeout",
             ),
             (Failure::Error { .. }, Some(url)) if self.trial.http_status == Some(401) => {
@@ -103,7 +107,7 @@ impl Case<'_> {
         }
         let is_usual = Home::locate(None).is_ok_and(|usual| usual.path() == self.home.path());
         let home =
-            if is_usual { String::new() } else { format!(" --home {}", super::shell_word(self.home.path())) };
+            if is_usual { String::new() } else { format!(" --home {}", shell_word(self.home.path())) };
         let message = format!("{url} wants a sign-in (HTTP 401)");
         Problem::new("needs-login", message, format!("run `onrecord login {url}{home}`"))
     }
@@ -114,7 +118,7 @@ impl Case<'_> {
         let read_stderr =
             "see what it wrote to stderr, and check its arguments and the variables in its `env`";
         match self.trial.exit_code {
-            Some(code) if code == Exit::ProxyFailed.code() => {
+            Some(PROXY_FAILED) => {
                 Problem::new("proxy-failed", "the proxy could not start", "mend what it wrote to stderr")
             }
             Some(127) => exited(

@@ -3,7 +3,7 @@
 use std::path::MAIN_SEPARATOR_STR;
 
 use super::problem::{Problem, Status};
-use crate::commands::clients::{Client, Server};
+use crate::config::{Client, Server};
 
 pub(super) struct Expander<'a> {
     server: &'a Server,

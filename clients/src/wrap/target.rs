@@ -1,79 +1,42 @@
-//! `onrecord wrap` and `onrecord unwrap`
-
-mod diff;
-mod entry;
-mod hosted;
-mod local;
-mod note;
-mod report;
-mod rewrite;
+//! The files and servers that are to change.
 
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use onrecord_recorder::Home;
 
-use super::Exit;
-use super::clients::{Client, ConfigFile, Server, passing_redactor};
-use crate::terminal::{self, Format};
-use entry::Entry;
-use report::{FileReport, Outcome, Report, ServerReport};
-use rewrite::{Flags, Wrapper};
-pub(super) use rewrite::{check_policy, store_for_clients};
+use super::diff;
+use super::entry::Entry;
+use super::report::{FileReport, Outcome, Report, ServerReport};
+use super::rewrite::{self, Flags, Wrapper};
+use crate::config::{Client, ConfigFile, Server, temporary_redactor};
 
-#[derive(clap::Args)]
-pub(crate) struct WrapArgs {
-    #[command(flatten)]
-    target: Target,
-    #[command(flatten)]
-    flags: Flags,
-}
-
-#[derive(clap::Args)]
-pub(crate) struct UnwrapArgs {
-    #[command(flatten)]
-    target: Target,
-}
-
-#[derive(clap::Args)]
-struct Target {
-    /// Whose servers
-    client: Client,
-    /// Only these servers [default: all]
-    #[arg(value_name = "SERVER")]
-    servers: Vec<String>,
-    /// The client's config file [default: the user's own, and that of the project in this folder]
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
-    /// Show what would change, and write nothing
-    #[arg(long)]
-    dry_run: bool,
-    /// How to print the outcome
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-}
-
-impl WrapArgs {
-    pub(super) async fn run(self, home: &Home) -> Result<Exit> {
-        let wrapper = Wrapper::new(home, self.flags).await?;
-        let files = self.target.read()?;
-        if files.iter().all(|file| file.servers().is_empty()) {
-            let paths = listed(files.iter().map(|file| file.place.path.display()));
-            bail!("{} has no MCP server in {paths}; add one there first", self.target.client.title());
-        }
-        let outcome =
-            |server: &Server| if server.invocation().is_some() { Outcome::Updated } else { Outcome::Wrapped };
-        self.target.rewrite(files, |server| Ok((wrapper.wrap(server)?, outcome(server))))
-    }
-}
-
-impl UnwrapArgs {
-    pub(super) fn run(self) -> Result<Exit> {
-        self.target.rewrite(self.target.read()?, |server| Ok((rewrite::unwrap(server)?, Outcome::Unwrapped)))
-    }
+pub struct Target {
+    pub client: Client,
+    /// Empty for all.
+    pub servers: Vec<String>,
+    /// In place of the user's own file, and that of the project in this folder.
+    pub config: Option<PathBuf>,
+    pub dry_run: bool,
 }
 
 impl Target {
+    pub fn wrap(&self, home: &Home, flags: Flags) -> Result<Report> {
+        let wrapper = Wrapper::new(home, flags)?;
+        let files = self.read()?;
+        if files.iter().all(|file| file.servers().is_empty()) {
+            let paths = listed(files.iter().map(|file| file.place.path.display()));
+            bail!("{} has no MCP server in {paths}; add one there first", self.client.title());
+        }
+        let outcome =
+            |server: &Server| if server.invocation().is_some() { Outcome::Updated } else { Outcome::Wrapped };
+        self.rewrite(files, |server| Ok((wrapper.wrap(server)?, outcome(server))))
+    }
+
+    pub fn unwrap(&self) -> Result<Report> {
+        self.rewrite(self.read()?, |server| Ok((rewrite::unwrap(server)?, Outcome::Unwrapped)))
+    }
+
     /// All are read before any is written, so that a fault in one leaves all as they were.
     fn read(&self) -> Result<Vec<ConfigFile>> {
         let mut places = self.client.places(self.config.as_deref())?;
@@ -99,7 +62,7 @@ impl Target {
         &self,
         mut files: Vec<ConfigFile>,
         rewrite: impl Fn(&Server) -> Result<(Entry<'_>, Outcome)>,
-    ) -> Result<Exit> {
+    ) -> Result<Report> {
         let mut report = Report { client: self.client, dry_run: self.dry_run, files: Vec::new() };
         for file in &mut files {
             let mut servers = file.servers();
@@ -108,7 +71,10 @@ impl Target {
             let servers = servers.collect::<Result<_>>()?;
             report.files.push(FileReport { path: file.place.path.clone(), backup: None, servers });
         }
-        for (file, told) in files.iter().zip(&mut report.files).filter(|_| !self.dry_run) {
+        if self.dry_run {
+ return Ok(report);
+ }
+        for (file, told) in files.iter().zip(&mut report.files) {
             told.backup = file.save()?;
             if file.place.project.is_some()
                 && told.servers.iter().any(|server| server.outcome == Outcome::Wrapped)
@@ -119,15 +85,7 @@ impl Target {
                 );
             }
         }
-        terminal::unless_closed(match self.format {
-            Format::Json => terminal::print_json(&report),
-            Format::Text => report.print(),
-        })?;
-        Ok(if !self.servers.is_empty() && report.has(Outcome::Skipped) {
-            Exit::FailedCheck
-        } else {
-            Exit::Fine
-        })
+        Ok(report)
     }
 
     fn change(
@@ -141,7 +99,7 @@ impl Target {
             Ok((entry, _)) if entry.settings == server.settings => (Outcome::Unchanged, entry.advice, None),
             Ok((entry, outcome)) => {
                 file.change(server, &entry.settings)?;
-                let diff = diff::between(server, &entry.settings, &passing_redactor()?);
+                let diff = diff::between(server, &entry.settings, &temporary_redactor()?);
                 (outcome, entry.advice, self.dry_run.then_some(diff))
             }
         };

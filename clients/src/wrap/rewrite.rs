@@ -5,39 +5,23 @@ use std::fs;
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use onrecord_guard::Policy;
-use onrecord_guard::postgres::Address;
-use onrecord_recorder::Home;
-use onrecord_recorder::journal::Door;
+use onrecord_guard::Rules;
+use onrecord_guard::ledger::{LONGEST_NAME, is_valid_name};
+use onrecord_guard::postgres::{Address, STORE_VARIABLE};
+use onrecord_recorder::{Home, read_text};
 
 use super::entry::Entry;
 use super::note::digest;
 use super::{hosted, local};
-use crate::commands::clients::{Invocation, NOTE, Server};
-use crate::commands::setup::{PolicyArgs, STORE_VARIABLE};
-use crate::values;
+use crate::config::{Invocation, NOTE, Server};
 
-const LONGEST_NAME: usize = 128;
-
-/// The proxy's flags that `wrap` takes.
-#[derive(clap::Args)]
-#[command(next_help_heading = "Guard")]
-pub(super) struct Flags {
-    /// Let the client change only what it created: auto, read-only, a shipped policy's name, or a file
-    #[arg(long, value_name = "POLICY")]
-    guard: Option<String>,
-    /// Let one owner at a time use each server: its credential if that is known, else its workspace
-    #[arg(long)]
-    lock: bool,
-    /// The variable that holds the named servers' credential, where they are commands
-    #[arg(long, value_name = "VAR", requires = "servers")]
-    credential_env: Option<String>,
-    /// Who owns what gets created [default: the client's name]
-    #[arg(long, value_name = "NAME", value_parser = values::name)]
-    owner: Option<String>,
-    /// A name for the data behind the named servers [default: each server's name, and its project]
-    #[arg(long, value_name = "NAME", value_parser = values::name, requires = "servers")]
-    workspace: Option<String>,
+/// The proxy's flags that `wrap` sets.
+pub struct Flags {
+    pub guard: Option<String>,
+    pub lock: bool,
+    pub credential_env: Option<String>,
+    pub owner: Option<String>,
+    pub workspace: Option<String>,
 }
 
 pub(super) struct Wrapper {
@@ -49,9 +33,9 @@ pub(super) struct Wrapper {
 }
 
 impl Wrapper {
-    pub(super) async fn new(home: &Home, mut flags: Flags) -> Result<Self> {
+    pub(super) fn new(home: &Home, mut flags: Flags) -> Result<Self> {
         if let Some(policy) = &mut flags.guard {
-            *policy = check_policy(policy, Path::new(".")).await?;
+            *policy = check_policy(policy, Path::new("."))?;
         }
         Ok(Self {
             binary: text_of(&own_binary()?)?,
@@ -68,7 +52,7 @@ impl Wrapper {
         let is_by_hand = existing.is_some() && server.variable(NOTE).is_none();
         let mut invocation = match existing {
             Some(mut invocation) => {
-                if let Some(program) = invocation.command.first_mut().filter(|_| !is_by_hand) {
+                if !is_by_hand && let Some(program) = invocation.command.first_mut() {
                     local::refresh(&mut entry, program);
                 }
                 invocation
@@ -141,11 +125,9 @@ pub(super) fn unwrap(server: &Server) -> Result<Entry<'_>> {
 }
 
 /// Reads the policy as the proxy would in `directory`, and returns a name for it that holds in any other.
-pub(crate) async fn check_policy(name: &str, directory: &Path) -> Result<String> {
-    let is_built_in = matches!(name, "auto" | "read-only") || Policy::shipped(name).is_some();
-    let name = if is_built_in { name.to_owned() } else { text_of(&path::absolute(directory.join(name))?)? };
-    let policy = PolicyArgs { guard: Some(name.clone()), ..PolicyArgs::default() };
-    policy.rules(Door::Mcp, &Default::default(), "").await?;
+pub(crate) fn check_policy(name: &str, directory: &Path) -> Result<String> {
+    let name = if Rules::is_built_in(name) { name.to_owned() } else { text_of(&path::absolute(directory.join(name))?)? };
+    Rules::named(&name, None, read_text)?;
     Ok(name)
 }
 
@@ -162,7 +144,7 @@ pub(crate) fn store_for_clients(url: &str) -> Result<String> {
 fn workspace_of(server: &Server) -> String {
     let project = server.project.as_ref().map(|project| format!("@{}", project.display()));
     let name = format!("{}{}", server.name, project.unwrap_or_default());
-    if values::name(&name).is_ok() {
+    if is_valid_name(&name) {
         return name;
     }
     let start: String = name.chars().filter(|c| !c.is_control()).take(LONGEST_NAME / 2).collect();

@@ -5,11 +5,12 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use onrecord_recorder::{decode_text, private};
+use onrecord_recorder::{TextEncoding, decode_text, private};
 use serde_json::Value;
+use tempfile::NamedTempFile;
 
-use super::{Client, Place, Server, Settings, edit, json, text, toml};
-use crate::terminal::write_whole;
+use super::line_ends::with_line_ends_of;
+use super::{Client, Place, Server, Settings, edit, json, toml};
 
 const MAX_FILE: u64 = 64 * 1024 * 1024;
 
@@ -102,16 +103,25 @@ impl ConfigFile {
             path.display()
         );
         let backup = back_up(path, bytes).with_context(|| format!("cannot back up {}", path.display()))?;
-        write_whole(path, |out| {
-            ensure!(fs::read(path)? == *bytes, "another program has just changed it; try again");
-            Ok(out.write_all(&text::saved_like(bytes, old, &self.text))?)
-        })?;
+        let new = TextEncoding::of(bytes).encode(&with_line_ends_of(old, &self.text));
+        replace(path, bytes, &new).with_context(|| format!("cannot write {}", path.display()))?;
         Ok(Some(backup))
     }
 }
 
 fn parse(client: Client, text: &str) -> Result<Value> {
     if client == Client::Codex { toml::read(text) } else { json::read(text) }
+}
+
+/// The file changes whole or not at all. It keeps its permissions, and a link stays a link.
+fn replace(path: &Path, old: &[u8], new: &[u8]) -> Result<()> {
+    let target = fs::canonicalize(path)?;
+    let mut draft = NamedTempFile::new_in(target.parent().context("it is in no folder")?)?;
+    draft.write_all(new)?;
+    draft.as_file().set_permissions(fs::metadata(&target)?.permissions())?;
+    draft.as_file().sync_all()?;
+    ensure!(fs::read(&target)? == old, "another program has just changed it; try again");
+    Ok(draft.persist(target).map(drop)?)
 }
 
 /// Beside the file, since it has the same secrets. No earlier backup is overwritten, or made again.

@@ -9,7 +9,7 @@ use onrecord_wire::{FIRST_WITHOUT_HANDSHAKE, LAST_WITH_HANDSHAKE};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Take};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
-use tokio::time::timeout;
+use tokio::time;
 
 use super::launch::Launch;
 
@@ -38,16 +38,16 @@ pub(super) enum Failure {
 }
 
 /// The run is in the real home, where logins are, and is deleted however the trial ends.
-struct PassingRun(Run);
+struct TemporaryRun(Run);
 
-impl Drop for PassingRun {
+impl Drop for TemporaryRun {
     fn drop(&mut self) {
         _ = std::fs::remove_dir_all(self.0.folder());
     }
 }
 
-pub(super) async fn run(launch: &Launch, run: Run, patience: Duration) -> io::Result<Trial> {
-    let (run, mut invocation) = (PassingRun(run), launch.invocation.clone());
+pub(super) async fn run(launch: &Launch, run: Run, timeout: Duration) -> io::Result<Trial> {
+    let (run, mut invocation) = (TemporaryRun(run), launch.invocation.clone());
     invocation.set("--run", &run.0.name());
     invocation.set("--drain", "100ms");
     let mut proxy = Command::new(launch.find(&launch.binary).ok_or(io::ErrorKind::NotFound)?)
@@ -64,7 +64,7 @@ pub(super) async fn run(launch: &Launch, run: Run, patience: Duration) -> io::Re
     let ((requests, answers), errors) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
     let errors = tokio::spawn(read_end(errors));
     let answers = BufReader::new(answers.take(MAX_STDOUT));
-    let mut talk = Talk { requests, answers, patience, last_id: 0, is_modern: false, noise: None };
+    let mut talk = Talk { requests, answers, timeout, last_id: 0, is_modern: false, noise: None };
 
     let outcome = talk.count_tools().await;
     let Talk { requests, mut answers, noise, .. } = talk;
@@ -73,9 +73,9 @@ pub(super) async fn run(launch: &Launch, run: Run, patience: Duration) -> io::Re
         _ = tokio::io::copy(&mut answers, &mut tokio::io::sink()).await;
         proxy.wait().await
     };
-    let exit_code = timeout(EXIT_WAIT, ended).await.ok().and_then(|status| status.ok()?.code());
+    let exit_code = time::timeout(EXIT_WAIT, ended).await.ok().and_then(|status| status.ok()?.code());
     _ = proxy.kill().await;
-    let stderr = timeout(EXIT_WAIT, errors).await.ok().and_then(Result::ok).unwrap_or_default();
+    let stderr = time::timeout(EXIT_WAIT, errors).await.ok().and_then(Result::ok).unwrap_or_default();
     let http_status = run.0.survey().ok().and_then(|survey| {
         survey.calls().flatten().find_map(|call| call.http_status.filter(|status| *status >= 400))
     });
@@ -85,7 +85,7 @@ pub(super) async fn run(launch: &Launch, run: Run, patience: Duration) -> io::Re
 struct Talk {
     requests: ChildStdin,
     answers: BufReader<Take<ChildStdout>>,
-    patience: Duration,
+    timeout: Duration,
     last_id: u64,
     is_modern: bool,
     noise: Option<String>,
@@ -131,7 +131,7 @@ impl Talk {
             });
         }
         self.last_id += 1;
-        let (id, patience) = (self.last_id, self.patience);
+        let (id, timeout) = (self.last_id, self.timeout);
         let exchange = async {
             self.send(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})).await;
             loop {
@@ -147,7 +147,7 @@ impl Talk {
                 }
             }
         };
-        timeout(patience, exchange).await.unwrap_or(Err(Failure::Silent { method }))
+        time::timeout(timeout, exchange).await.unwrap_or(Err(Failure::Silent { method }))
     }
 
     /// A proxy that takes no more has ended, which its output tells.

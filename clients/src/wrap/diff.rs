@@ -6,7 +6,7 @@ use serde_json::Value;
 use similar::TextDiff;
 
 use super::hosted::{BEARER, FROM_VARIABLES, HEADER_KEYS, PASSED_ON, URL_KEYS};
-use crate::commands::clients::{Invocation, NOTE, Server, Settings, shown_url, strings};
+use crate::config::{Invocation, NOTE, Server, Settings, shown_url, strings};
 
 const HIDDEN: &str = "[hidden]";
 

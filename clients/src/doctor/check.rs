@@ -1,97 +1,46 @@
-//! `onrecord doctor`
+//! The checks of a file and of each server in it, in their order.
 
-mod diagnosis;
-mod inspection;
-mod launch;
-mod problem;
-mod report;
-mod trial;
-mod variables;
-
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
-use clap::ValueEnum;
+use anyhow::{Result, ensure};
 use onrecord_recorder::redact::Redactor;
 use onrecord_recorder::{Home, RunId};
-use serde_json::json;
 
-use super::Exit;
-use super::clients::{Client, ConfigFile, Invocation, Place, Server, passing_redactor};
-use crate::terminal::{self, Format};
-use crate::values;
-use diagnosis::Case;
-use launch::Launch;
-use problem::{Problem, Status};
-use report::{FileReport, ServerReport};
+use super::diagnosis::Diagnosis;
+use super::launch::Launch;
+use super::problem::{Problem, Status, shell_word};
+use super::report::{FileReport, ServerReport};
+use super::{inspection, trial};
+use crate::config::{Client, ConfigFile, Invocation, Place, Server, temporary_redactor};
 
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    /// Whose servers [default: those in every client's own file, and in no project's]
-    client: Option<Client>,
-    /// The client's config file [default: the user's own, and that of the project in this folder]
-    #[arg(long, value_name = "FILE", requires = "client")]
-    config: Option<PathBuf>,
-    /// How long a server may take over each answer
-    #[arg(long, value_name = "TIME", value_parser = values::time, default_value = "30s")]
-    timeout: Duration,
-    /// How to print the outcome
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-    /// The global `--store`, which each server should then have too.
-    #[arg(skip)]
-    shared_store: Option<String>,
+pub struct Doctor {
+    /// `None` for every client's own file, and no project's.
+    pub client: Option<Client>,
+    pub config: Option<PathBuf>,
+    /// For each answer.
+    pub timeout: Duration,
+    /// The store that each server should have.
+    pub store: Option<String>,
 }
 
-impl Args {
-    pub(super) async fn run(mut self, home: &Home) -> Result<Exit> {
-        self.shared_store = home.store().map(str::to_owned);
-        // Dropping the work ends the server under trial, and deletes its run.
-        let files = tokio::select! {
-            biased;
-            Ok(()) = tokio::signal::ctrl_c() => bail!("interrupted"),
-            files = self.check_files() => files?,
-        };
-        if self.format == Format::Json {
-            terminal::unless_closed(terminal::print_json(&json!({"files": files})))?;
-        }
-        let is_checked = |server: &ServerReport| server.status >= Status::Ok;
-        Ok(match files.iter().flat_map(FileReport::statuses).max() {
-            Some(Status::Failed) => Exit::FailedCheck,
-            Some(Status::Undecided) => Exit::Undecided,
-            _ if files.iter().flat_map(|file| &file.servers).any(is_checked) => Exit::Fine,
-            _ => {
-                let client = self.client.map_or("CLIENT".into(), |client| client.to_string());
-                tracing::info!(
-                    "there is no wrapped server to check; wrap some with `onrecord wrap {client}`"
-                );
-                Exit::Undecided
-            }
-        })
-    }
-
-    async fn check_files(&self) -> Result<Vec<FileReport>> {
+impl Doctor {
+    /// The files to check.
+    pub fn files(&self) -> Result<Vec<(Client, Place)>> {
         if let Some(path) = &self.config {
             ensure!(path.try_exists()?, "there is no file {}", path.display());
         }
         let mut files = Vec::new();
-        for &client in self.client.as_ref().map_or(Client::value_variants(), std::slice::from_ref) {
-            // A project's file may have come with a download, so its commands run only when they are asked for.
-            let is_wanted =
-                |place: &Place| place.path.exists() && (self.client.is_some() || place.project.is_none());
-            for place in client.places(self.config.as_deref())?.into_iter().filter(is_wanted) {
-                let file = self.check_file(client, place).await?;
-                if self.format == Format::Text && file.statuses().next().is_some() {
-                    terminal::unless_closed(file.print())?;
-                }
-                files.push(file);
-            }
+        for &client in self.client.as_ref().map_or(&Client::ALL[..], std::slice::from_ref) {
+            files.extend(client.places(self.config.as_deref())?.into_iter().map(|place| (client, place)));
         }
+        // A project's file may have come with a download, so its commands run only when they are asked for.
+        files.retain(|(_, place)| place.path.exists() && (self.client.is_some() || place.project.is_none()));
         Ok(files)
     }
 
-    async fn check_file(&self, client: Client, place: Place) -> Result<FileReport> {
+    /// Dropping this future ends the server under trial, and deletes its run.
+    pub async fn check_file(&self, client: Client, place: Place) -> Result<FileReport> {
         let mut report =
             FileReport { client, path: place.path.clone(), problems: Vec::new(), servers: Vec::new() };
         let file = match ConfigFile::read(client, place) {
@@ -153,7 +102,7 @@ impl Args {
         // So that the run is certain to be where it is deleted from.
         launch.invocation.set("--home", &home.path().to_string_lossy());
         let redactor = &redactor_for(&launch)?;
-        let mut problems = inspection::problems(server, &launch, &home, &self.wrap_command(server)).await;
+        let mut problems = inspection::problems(server, &launch, &home, &self.wrap_command(server));
         if !problems.is_empty() {
             problems
                 .iter_mut()
@@ -167,13 +116,13 @@ impl Args {
                 return Ok(vec![Problem::new("proxy-failed", message, "install onrecord again")]);
             }
         };
-        let case = Case { launch: &launch, home: &home, trial: &trial, patience: self.timeout, redactor };
-        (report.tools, report.stderr) = (trial.outcome.as_ref().ok().copied(), case.stderr());
+        let diagnosis = Diagnosis { launch: &launch, home: &home, trial: &trial, timeout: self.timeout, redactor };
+        (report.tools, report.stderr) = (trial.outcome.as_ref().ok().copied(), diagnosis.stderr());
         let apart = self
-            .shared_store
+            .store
             .as_ref()
             .and_then(|store| inspection::other_store(&launch, store, &self.wrap_command(server)));
-        Ok(case.problems().into_iter().chain(apart).collect())
+        Ok(diagnosis.problems().into_iter().chain(apart).collect())
     }
 
     fn wrap_command(&self, server: &Server) -> String {
@@ -183,7 +132,7 @@ impl Args {
 }
 
 fn redactor_for(launch: &Launch) -> Result<Redactor> {
-    let redactor = passing_redactor()?;
+    let redactor = temporary_redactor()?;
     redactor.declare_environment(launch.environment.clone());
     for value in inspection::secret_variables(launch).filter_map(|name| launch.environment.get(name)) {
         redactor.declare_header(value);
@@ -193,9 +142,3 @@ fn redactor_for(launch: &Launch) -> Result<Redactor> {
     Ok(redactor)
 }
 
-/// For a command that the user may paste.
-fn shell_word(word: impl AsRef<Path>) -> String {
-    let word = word.as_ref().to_string_lossy();
-    let is_plain = word.chars().all(|c| c.is_alphanumeric() || "/._-:".contains(c));
-    if is_plain { word.into_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
-}

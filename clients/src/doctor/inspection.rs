@@ -1,16 +1,16 @@
 //! What can be told before anything is started.
 
 use anyhow::Result;
+use onrecord_guard::postgres::STORE_VARIABLE;
 use onrecord_recorder::{Home, private};
 
 use super::launch::Launch;
 use super::problem::{Problem, Status};
-use crate::commands::clients::Server;
-use crate::commands::setup::STORE_VARIABLE;
-use crate::commands::wrap::{check_policy, store_for_clients};
+use crate::config::Server;
+use crate::wrap::{check_policy, store_for_clients};
 
 /// `wrap_again` is the command that would wrap this server anew.
-pub(super) async fn problems(
+pub(super) fn problems(
     server: &Server,
     launch: &Launch,
     home: &Home,
@@ -37,7 +37,7 @@ pub(super) async fn problems(
         problems.push(Problem::new("home-unwritable", message, fix));
     }
     if let Some(policy) = launch.setting("--guard", "ONRECORD_GUARD")
-        && let Err(error) = check_policy(policy, &launch.directory).await
+        && let Err(error) = check_policy(policy, &launch.directory)
     {
         let fix = format!("mend the policy, or choose another with `{wrap_again} --guard POLICY`");
         problems.push(Problem::new("bad-policy", format!("{error:#}"), fix));

@@ -1,20 +1,22 @@
-//! One thing that is wrong, with its cure.
+//! One thing that is wrong, with how to fix it.
+
+use std::path::Path;
 
 use serde::Serialize;
 
 #[derive(Debug, Serialize)]
-pub(super) struct Problem {
-    pub(super) code: &'static str,
+pub struct Problem {
+    pub code: &'static str,
     #[serde(skip)]
-    pub(super) status: Status,
-    pub(super) message: String,
-    pub(super) fix: String,
+    pub status: Status,
+    pub message: String,
+    pub fix: String,
 }
 
 /// From the best to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Status {
+pub enum Status {
     NotWrapped,
     Disabled,
     Ok,
@@ -31,4 +33,11 @@ impl Problem {
     pub(super) fn only(self, status: Status) -> Self {
         Self { status, ..self }
     }
+}
+
+/// For a command that the user may paste.
+pub(super) fn shell_word(word: impl AsRef<Path>) -> String {
+    let word = word.as_ref().to_string_lossy();
+    let is_plain = word.chars().all(|c| c.is_alphanumeric() || "/._-:".contains(c));
+    if is_plain { word.into_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }

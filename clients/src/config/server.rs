@@ -34,14 +34,16 @@ impl Server {
 
     /// `cwd`, for the clients that have such a setting.
     pub(crate) fn chosen_directory(&self) -> Option<&str> {
-        self.text("cwd").filter(|_| !matches!(self.client, Client::ClaudeDesktop | Client::ClaudeCode))
+        if matches!(self.client, Client::ClaudeDesktop | Client::ClaudeCode) { None } else { self.text("cwd") }
     }
 
     /// The proxy's arguments, if this server is wrapped, be it by hand.
     pub(crate) fn invocation(&self) -> Option<Invocation> {
         let is_ours = Path::new(self.text("command")?).file_stem().is_some_and(|stem| stem == "onrecord");
-        let arguments = strings(self.settings.get("args"))?;
-        Invocation::read(arguments).filter(|_| is_ours || self.variable(NOTE).is_some())
+        if !is_ours && self.variable(NOTE).is_none() {
+            return None;
+        }
+        Invocation::read(strings(self.settings.get("args"))?)
     }
 
     /// Its name, with its project if it has one.

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::note::Note;
-use crate::commands::clients::{Invocation, NOTE, Server, Settings, strings};
+use crate::config::{Invocation, NOTE, Server, Settings, strings};
 
 pub(super) struct Entry<'a> {
     /// As it is in the file.

@@ -4,7 +4,7 @@
 use anyhow::{Result, ensure};
 use onrecord_recorder::redact::FingerprintKey;
 
-use crate::commands::clients::{NOTE, Server};
+use crate::config::{NOTE, Server};
 
 const VERSION: &str = "1";
 

@@ -6,7 +6,7 @@ use onrecord_recorder::redact::is_credential_header;
 use serde_json::Value;
 
 use super::entry::Entry;
-use crate::commands::clients::{Client, HEADER_PREFIX, Invocation, Settings, shown_url};
+use crate::config::{Client, HEADER_PREFIX, Invocation, Settings, shown_url};
 
 /// Gemini CLI prefers the first.
 pub(super) const URL_KEYS: [&str; 2] = ["httpUrl", "url"];
@@ -150,7 +150,7 @@ pub(super) fn unwrap(entry: &mut Entry<'_>, invocation: &Invocation) -> Result<(
     }
     entry.drop_empty_keys(&["env", PASSED_ON, BEARER, FROM_VARIABLES, headers_key(client)]);
     let left = ["env", PASSED_ON, "cwd"].into_iter().find(|key| entry.settings.contains_key(*key));
-    if let Some(key) = left.filter(|_| client == Client::Codex) {
+    if client == Client::Codex && let Some(key) = left {
         bail!("Codex takes no `{key}` beside a URL; remove what you added there");
     }
     Ok(())

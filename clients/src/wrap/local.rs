@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 
 use super::entry::Entry;
 use super::note::digest;
-use crate::commands::clients::{Client, Invocation, SHORT_PATH, Server};
+use crate::config::{Client, Invocation, SHORT_PATH, Server};
 
 pub(super) fn wrap(entry: &mut Entry<'_>, program: &str) -> Result<Invocation> {
     let arguments = entry.list("args")?;
@@ -39,7 +39,10 @@ pub(super) fn unwrap(entry: &mut Entry<'_>, program: &str, arguments: &[String])
 }
 
 fn as_written<'a>(entry: &'a Entry<'_>, program: &'a str) -> &'a str {
-    entry.note.command.as_deref().filter(|_| entry.note.program == Some(digest(program))).unwrap_or(program)
+    match &entry.note.command {
+        Some(written) if entry.note.program == Some(digest(program)) => written,
+        _ => program,
+    }
 }
 
 fn has_our_path(entry: &Entry<'_>) -> bool {
@@ -48,7 +51,7 @@ fn has_our_path(entry: &Entry<'_>) -> bool {
 
 fn pin(entry: &mut Entry<'_>, program: &mut String, written: &str) {
     let server = entry.server;
-    let own_path = server.variable("PATH").filter(|_| !has_our_path(entry));
+    let own_path = if has_our_path(entry) { None } else { server.variable("PATH") };
     // Only the client knows what its variables stand for, and which folder it will be in.
     let is_relative = written.contains(path::is_separator) && Path::new(written).is_relative();
     if written.contains('$')
@@ -66,7 +69,7 @@ fn pin(entry: &mut Entry<'_>, program: &mut String, written: &str) {
     // A full path is not enough for `npx`, which looks for `node` in turn.
     let is_standard = env::split_paths(SHORT_PATH).any(|folder| Path::new(&found).parent() == Some(&folder));
     let needs_path = cfg!(unix) && server.client.is_desktop_app() && own_path.is_none() && !is_standard;
-    if let Some(path) = needs_path.then(shell_path).flatten() {
+    if needs_path && let Some(path) = shell_path() {
         entry.note.path = Some(digest(&path));
         entry.set_in("env", "PATH", path);
     }

@@ -1,0 +1,9 @@
+//! The config files of agent clients: reading them, putting the proxy in front of their servers, and checking that.
+//!
+//! This crate is a part of the `onrecord` binary, and has no stable interface of its own.
+
+mod config;
+pub mod doctor;
+pub mod wrap;
+
+pub use config::{Client, Place};
