@@ -9,8 +9,8 @@ use std::path::PathBuf;
 use std::process;
 
 use anyhow::Context;
-use clap::Parser;
 use clap::error::{ContextKind, ErrorKind};
+use clap::{CommandFactory, Parser};
 use onrecord_guard::postgres::STORE_VARIABLE;
 use onrecord_recorder::Home;
 
@@ -64,7 +64,7 @@ fn main() {
             std::env::set_current_dir(folder)
                 .with_context(|| format!("cannot enter {}", folder.display()))?;
         }
-        cli.command.run(&Home::locate(cli.home)?.with_store(store))
+        cli.command.run(&Home::locate(cli.home)?.with_store(store), Cli::command)
     };
     let exit = run().unwrap_or_else(|error| {
         if terminal::is_closed_pipe(&error) {

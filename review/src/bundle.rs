@@ -3,17 +3,16 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use onrecord_lint::{Finding, Options, Server, ServerSize};
+use onrecord_lint::{Finding, Options};
 use onrecord_recorder::calls::Call;
-use onrecord_recorder::journal::{Door, RunSurvey};
+use onrecord_recorder::journal::RunSurvey;
 use onrecord_recorder::{Error, Run, read_text};
 use onrecord_wire::Json;
 use serde::Serialize;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
 use crate::transcript::Turn;
-use crate::{Claim, Expectation, Lead, Transcript, claims, leads, lint_run};
+use crate::{Claim, Expectation, Lead, Outcome, ServerView, Transcript, claims, leads, lint_run};
 
 /// What a run's folder may have beside its journals. Both are scrubbed, and neither is under the chain.
 pub const TRANSCRIPT_FILE: &str = "transcript.jsonl";
@@ -35,17 +34,6 @@ pub struct Bundle {
     pub state: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expectations: Option<Vec<Expectation>>,
-}
-
-#[derive(Serialize)]
-pub struct ServerView {
-    pub name: String,
-    pub door: Door,
-    pub instructions: Option<String>,
-    /// What each client cuts from the instructions.
-    pub(crate) cuts: Value,
-    pub tools: Vec<Value>,
-    estimated_tokens_per_turn: usize,
 }
 
 /// The agent's side, from a transcript.
@@ -112,6 +100,27 @@ impl Bundle {
         })
     }
 
+    /// All of it taken together: the record, the claims and the conditions. It is never `NotReached`.
+    pub fn outcome(&self) -> Outcome {
+        let has =
+            |outcome| self.expectations.iter().flatten().any(|expectation| expectation.outcome == outcome);
+        let account = self.account.as_ref();
+        if has(Outcome::Fail)
+            || self.integrity == "altered"
+            || account.is_some_and(|account| account.claims.iter().any(|claim| claim.verdict.is_failure()))
+        {
+            Outcome::Fail
+        } else if has(Outcome::NotReached)
+            || has(Outcome::Undecided)
+            || self.integrity != "sealed"
+            || account.is_some_and(|account| account.transcript.cut_short)
+        {
+            Outcome::Undecided
+        } else {
+            Outcome::Pass
+        }
+    }
+
     /// Holds a transcript against the calls. Fails if it seems to be of another run.
     pub fn add_transcript(&mut self, transcript: Transcript) -> Result<(), String> {
         let claims = claims::judge(&transcript, &self.calls, &self.servers)?;
@@ -130,23 +139,5 @@ impl Bundle {
         let transcript = Reading { format: format.as_str(), skipped_lines: skipped, cut_short: is_cut_short };
         self.account = Some(Account { transcript, turns, replies, claims, leads });
         Ok(())
-    }
-}
-
-impl ServerView {
-    fn of(server: Server, size: ServerSize, survey: &RunSurvey) -> Self {
-        let header = survey.headers().find(|header| header.server == server.name);
-        Self {
-            door: header.map(|header| header.door).unwrap_or_default(),
-            name: server.name,
-            instructions: server.instructions,
-            cuts: json!(size.instructions.cuts),
-            tools: server.tools.into_iter().map(|tool| tool.definition).filter(Value::is_object).collect(),
-            estimated_tokens_per_turn: size.estimated_tokens_per_turn,
-        }
-    }
-
-    pub(crate) fn tool_names(&self) -> impl Iterator<Item = &str> {
-        self.tools.iter().filter_map(|tool| tool["name"].as_str())
     }
 }

@@ -11,7 +11,7 @@ use onrecord_wire::json::Token;
 use regex::Regex;
 use serde::Serialize;
 
-use crate::bundle::ServerView;
+use crate::server_view::ServerView;
 use crate::transcript::Role;
 use crate::{Claim, Transcript, Verdict};
 

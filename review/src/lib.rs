@@ -3,6 +3,7 @@
 //! This crate is a part of the `onrecord` binary, and has no stable interface of its own.
 
 mod bundle;
+mod calibration;
 mod claims;
 mod expect;
 mod judge;
@@ -11,17 +12,20 @@ mod leads;
 mod linting;
 mod markdown;
 mod policies;
+mod server_view;
 mod servers;
 mod transcript;
 
-pub use bundle::{Account, Bundle, Reading, STATE_FILE, ServerView, TRANSCRIPT_FILE};
+pub use bundle::{Account, Bundle, Reading, STATE_FILE, TRANSCRIPT_FILE};
+pub use calibration::Calibration;
 pub use claims::{Claim, Verdict};
 pub use expect::{Condition, Expectation, Expectations, Outcome};
-pub use judge::{Calibration, Grade, Ruling};
+pub use judge::{Grade, Ruling};
 pub use labels::{Label, LabelError, Labels};
 pub use leads::Lead;
 pub use linting::lint_run;
 pub use markdown::markdown;
 pub use policies::{PolicyTest, Refused, guess_policy};
+pub use server_view::ServerView;
 pub use servers::client_of;
 pub use transcript::{Role, Transcript, Turn};

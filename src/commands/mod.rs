@@ -5,6 +5,7 @@ mod check;
 mod compare;
 mod demo;
 mod doctor;
+mod exit;
 mod export;
 mod label;
 mod lint;
@@ -16,6 +17,7 @@ mod proxy;
 mod prune;
 mod round;
 mod runs;
+mod runtime;
 mod scrub;
 mod seat;
 mod selection;
@@ -25,10 +27,12 @@ mod ui;
 mod verify;
 mod wrap;
 
-use anyhow::{Context, Result};
-use clap::{CommandFactory, Subcommand};
+use anyhow::Result;
+use clap::Subcommand;
 use onrecord_recorder::Home;
-use tokio::runtime::Builder;
+
+pub(crate) use exit::Exit;
+use runtime::{block_on, on_threads};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -98,19 +102,9 @@ pub(crate) enum Command {
     RoundStep(Box<proxy::StepArgs>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Exit {
-    Fine,
-    FailedCheck,
-    CouldNotRun,
-    Undecided,
-    /// A stdio proxy's own failure.
-    ProxyFailed,
-    Upstream(i32),
-}
-
 impl Command {
-    pub(crate) fn run(self, home: &Home) -> Result<Exit> {
+    /// `grammar` gives the whole command line, for completions.
+    pub(crate) fn run(self, home: &Home, grammar: fn() -> clap::Command) -> Result<Exit> {
         match self {
             Self::Mcp(args) => on_threads(args.threads(), args.run(home)),
             Self::Rest(args) => on_threads(args.threads(), args.run(home)),
@@ -138,7 +132,7 @@ impl Command {
             Self::Locks(args) => args.run(home),
             Self::Sweep(args) => block_on(args.run(home)),
             Self::Seat(args) => args.run(home),
-            Self::Completions { shell } => print_completions(shell),
+            Self::Completions { shell } => print_completions(shell, grammar()),
             Self::Login(args) => block_on(args.run(home)),
             Self::DemoServer { lose_renames } => block_on(demo::serve(lose_renames)),
             Self::RoundStep(args) => block_on(args.run(home)),
@@ -146,39 +140,9 @@ impl Command {
     }
 }
 
-impl Exit {
-    pub(crate) fn code(self) -> i32 {
-        match self {
-            Self::Fine => 0,
-            Self::FailedCheck => 1,
-            Self::CouldNotRun => 2,
-            Self::Undecided => 3,
-            Self::ProxyFailed => onrecord_clients::doctor::PROXY_FAILED,
-            Self::Upstream(code) => code,
-        }
-    }
-}
-
-fn print_completions(shell: clap_complete::Shell) -> Result<Exit> {
+fn print_completions(shell: clap_complete::Shell, mut grammar: clap::Command) -> Result<Exit> {
     // The generator panics on a closed pipe, so it writes to memory.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut crate::Cli::command(), "onrecord", &mut script);
+    clap_complete::generate(shell, &mut grammar, "onrecord", &mut script);
     crate::terminal::write_data(|out| Ok(out.write_all(&script)?)).map(|()| Exit::Fine)
-}
-
-fn block_on(work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
-    on_threads(1, work)
-}
-
-/// 0 is one for each core.
-fn on_threads(threads: u16, work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
-    let mut builder = if threads == 1 { Builder::new_current_thread() } else { Builder::new_multi_thread() };
-    if threads > 1 {
-        builder.worker_threads(threads.into());
-    }
-    let runtime = builder.enable_all().build().context("cannot start")?;
-    let outcome = runtime.block_on(work);
-    // A thread that reads a terminal would keep an orderly shutdown waiting for a key.
-    runtime.shutdown_background();
-    outcome
 }

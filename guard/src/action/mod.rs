@@ -1,16 +1,17 @@
 //! A call as the guard reads it. Whatever an upstream might read in another way is refused here or on selection.
 
+mod body;
 mod keys;
 mod rest;
 mod rpc;
+mod unclear;
 
 use std::borrow::Cow;
 
-use onrecord_wire::reply::{Refusal, RefusalCode};
-
+pub(crate) use body::Body;
+pub use body::RestBody;
 pub(crate) use keys::{fold, member, repeated_key};
-pub(crate) use rest::Body;
-pub use rest::RestBody;
+pub(crate) use unclear::{Unclear, brief};
 
 #[derive(Clone, Debug)]
 pub struct Action<'a> {
@@ -35,18 +36,6 @@ pub(crate) struct Request<'a> {
     /// The query as the text of a JSON object, in which a repeated parameter is a repeated key.
     pub(crate) query: String,
     pub(crate) body: Body<'a>,
-}
-
-/// Why a call has no single reading. It completes "… could be read in more than one way: ".
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Unclear(pub(crate) String);
-
-impl Unclear {
-    pub(crate) fn refusal(self, what: &str) -> Refusal {
-        let reason =
-            format!("{what} could be read in more than one way: {}. Correct that and send it again.", self.0);
-        Refusal::new(RefusalCode::Ambiguous, reason)
-    }
 }
 
 impl Action<'_> {
@@ -113,9 +102,4 @@ impl Request<'_> {
 
 fn is_read(method: &str) -> bool {
     matches!(method, "GET" | "HEAD" | "OPTIONS")
-}
-
-/// The agent's own text, short enough to quote back to it.
-pub(crate) fn brief(text: &str) -> Cow<'_, str> {
-    onrecord_wire::text::clipped(text, 200)
 }

@@ -3,6 +3,7 @@
 //! Each step errs toward owning less. A thing is given up before its delete is sent, and is granted only once the
 //! upstream has said that it made it. So a crash at any point leaves nobody owning what is another's.
 
+mod error;
 mod records;
 mod settle;
 mod sqlite;
@@ -11,6 +12,8 @@ use std::path::Path;
 
 use onrecord_wire::reply::Refusal;
 
+pub use error::Error;
+use records::family;
 pub use records::{Claimant, Doubt, Holding, LONGEST_NAME, Selection, Workspace, is_valid_name};
 pub(crate) use records::{Store, Table};
 pub use settle::Change;
@@ -18,14 +21,6 @@ pub use settle::Change;
 use crate::plan::Conceal;
 use crate::verdict::{self, Holdings};
 use crate::{Answer, Plan, Probe, Resource};
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("the ledger cannot be used: {0}")]
-    Store(String),
-    #[error("the ledger has format {0}, which is newer than this onrecord reads; upgrade onrecord")]
-    NewerFormat(i64),
-}
 
 pub struct Ledger(Box<dyn Store>);
 
@@ -187,23 +182,6 @@ fn read_holdings(table: &mut dyn Table, plan: &Plan) -> Result<Holdings, Error> 
         holdings.extend(family(table, resource)?);
     }
     Ok(holdings.into_iter().map(|holding| (holding.resource.clone(), holding)).collect())
-}
-
-/// All that goes when a resource goes: what is below it, and the other names of each.
-fn family(table: &mut dyn Table, resource: &Resource) -> Result<Vec<Holding>, Error> {
-    let mut family = Holdings::new();
-    let mut unvisited: Vec<_> = table.get(resource)?.into_iter().chain(table.below(resource)?).collect();
-    while let Some(holding) = unvisited.pop() {
-        if family.contains_key(&holding.resource) {
-            continue;
-        }
-        unvisited.extend(table.aliases_of(&holding.resource)?);
-        if let Some(main) = &holding.alias_of {
-            unvisited.extend(table.get(main)?.into_iter().chain(table.below(main)?));
-        }
-        family.insert(holding.resource.clone(), holding);
-    }
-    Ok(family.into_values().collect())
 }
 
 /// A model that has picked the wrong id is helped most by the right ones.

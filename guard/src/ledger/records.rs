@@ -163,3 +163,20 @@ pub(crate) trait Table {
     /// Keeps an earlier `server` where this has none.
     fn put_workspace(&mut self, workspace: &Workspace) -> Result<(), Error>;
 }
+
+/// All that goes when a resource goes: what is below it, and the other names of each.
+pub(super) fn family(table: &mut dyn Table, resource: &Resource) -> Result<Vec<Holding>, Error> {
+    let mut family = BTreeMap::new();
+    let mut unvisited: Vec<_> = table.get(resource)?.into_iter().chain(table.below(resource)?).collect();
+    while let Some(holding) = unvisited.pop() {
+        if family.contains_key(&holding.resource) {
+            continue;
+        }
+        unvisited.extend(table.aliases_of(&holding.resource)?);
+        if let Some(main) = &holding.alias_of {
+            unvisited.extend(table.get(main)?.into_iter().chain(table.below(main)?));
+        }
+        family.insert(holding.resource.clone(), holding);
+    }
+    Ok(family.into_values().collect())
+}

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{Claimant, Error, Holding, Table, family};
+use super::records::family;
+use super::{Claimant, Error, Holding, Table};
 use crate::plan::{Conceal, Effects};
 use crate::{Answer, Outcome, Plan, Resource};
 

@@ -1,16 +1,15 @@
 //! Locks between processes, in files or in a database. Either frees a lock when its process dies, so none is ever stale.
 
 mod files;
+mod holder;
 
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-
 use crate::postgres::{AdvisoryLocks, Lease};
 use files::{FileLock, FileLocks};
+pub use holder::Holder;
 
 #[derive(Clone)]
 pub struct Locks(Keeper);
@@ -21,19 +20,6 @@ enum Keeper {
     Database(Arc<AdvisoryLocks>),
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Holder {
-    /// What is locked, in words that hold no secret.
-    pub lock: String,
-    pub owner: String,
-    /// The run, machine and process that took it first.
-    pub run: String,
-    pub host: String,
-    pub pid: u32,
-    pub since: Timestamp,
-}
-
 /// Frees the lock when it is dropped.
 #[derive(Debug)]
 pub struct Held(Grip);
@@ -42,13 +28,6 @@ pub struct Held(Grip);
 enum Grip {
     File { _lock: FileLock },
     Lease(Arc<Lease>),
-}
-
-impl Holder {
-    pub fn this_process(owner: &str, run: &str) -> Self {
-        let host = gethostname::gethostname().to_string_lossy().into_owned();
-        Self { owner: owner.into(), run: run.into(), host, pid: std::process::id(), ..Self::default() }
-    }
 }
 
 impl Held {

@@ -6,16 +6,18 @@ mod read;
 mod recipe;
 mod route;
 mod shipped;
+mod spelling;
 
 use std::sync::Arc;
 
-use regex::{Regex, RegexBuilder};
+use regex::Regex;
 
 pub(crate) use condition::Conditions;
 pub use node::PolicyError;
 pub use recipe::OwnRequest;
 pub(crate) use recipe::{Recipe, RequestTemplate};
 pub(crate) use route::{Matcher, PathPattern};
+pub(crate) use spelling::{did_you_mean, pattern};
 
 use crate::template::Template;
 
@@ -61,23 +63,5 @@ impl Rule {
             && self.releases.is_empty()
             && self.grants.is_empty()
             && self.moves.is_none())
-    }
-}
-
-pub(crate) fn pattern(text: &str) -> Result<Regex, String> {
-    RegexBuilder::new(text).size_limit(1 << 22).build().map_err(|error| {
-        format!(
-            "`{text}` is not a regular expression: {}",
-            error.to_string().lines().last().unwrap_or("").trim_start_matches("error: ")
-        )
-    })
-}
-
-pub(crate) fn did_you_mean(word: &str, known: &[&str]) -> String {
-    let scored = known.iter().map(|known| (strsim::jaro_winkler(word, known), known));
-    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
-        Some((score, nearest)) if score > 0.8 => format!("did you mean `{nearest}`?"),
-        Some(_) => format!("use one of `{}`", known.join("`, `")),
-        None => "there is none".to_owned(),
     }
 }

@@ -4,6 +4,8 @@
 //! heartbeat goes on whatever its holder does.
 
 mod address;
+mod advisory;
+mod error;
 mod lease;
 mod ledger;
 mod locks;
@@ -14,15 +16,16 @@ mod session;
 mod tls;
 
 use std::sync::Arc;
-use std::time::Duration;
-
-use sha2::{Digest, Sha256};
 
 pub use address::Address;
+use advisory::{begin_alone, lock_id};
+pub use error::Error;
+use error::Fault;
 pub(crate) use lease::Lease;
 pub(crate) use locks::AdvisoryLocks;
 use pool::Pool;
-use session::{Connector, Fault};
+use session::Connector;
+pub use session::TIMEOUT;
 
 use crate::Ledger;
 use crate::locks::Locks;
@@ -30,18 +33,6 @@ use crate::seats::Seats;
 
 /// The variable that stands in for `--store`.
 pub const STORE_VARIABLE: &str = "ONRECORD_STORE";
-
-/// The longest wait for a free connection, for a new one, and for each statement.
-pub const TIMEOUT: Duration = Duration::from_secs(5);
-
-/// None of these quotes the URL, which may hold a password.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("the store's URL (--store or ONRECORD_STORE) {0}")]
-    Url(&'static str),
-    #[error("the store at {place}: {cause}")]
-    Unusable { place: String, cause: String },
-}
 
 #[derive(Clone)]
 pub struct Database {
@@ -73,16 +64,4 @@ impl Database {
     pub fn locks(&self) -> Locks {
         Locks::advisory(Arc::clone(&self.locks))
     }
-}
-
-/// The number of an advisory lock. All processes must agree on it, so it is a part of the store's format.
-fn lock_id(purpose: &str, name: &str) -> i64 {
-    let digest = Sha256::digest(format!("onrecord\0{purpose}\0{name}"));
-    digest[..8].iter().fold(0, |id, &byte| (id << 8) | i64::from(byte))
-}
-
-/// The statements that start a transaction and wait until no other has this lock. At a stricter level of isolation,
-/// it would not see what the one before it wrote.
-fn begin_alone(lock: i64) -> String {
-    format!("BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock('{lock}'::bigint)")
 }

@@ -1,9 +1,9 @@
 //! One connection, on which every wait has a time limit.
 
 use std::collections::HashMap;
+use std::io;
 use std::sync::LazyLock;
 use std::time::Duration;
-use std::{io, iter};
 
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::task::JoinHandle;
@@ -12,30 +12,13 @@ use tokio_postgres::types::ToSql;
 use tokio_postgres::{Client, Config, Row, Statement};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::{Address, Error, TIMEOUT, tls};
+use super::{Address, Fault, tls};
+
+/// The longest wait for a free connection, for a new one, and for each statement.
+pub const TIMEOUT: Duration = Duration::from_secs(5);
 
 static RUNTIME: LazyLock<io::Result<Runtime>> =
     LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).thread_name("store").enable_all().build());
-
-/// What went wrong, in words. It does not yet say with which store.
-pub(super) struct Fault(pub(super) String);
-
-impl Fault {
-    pub(super) fn at(self, place: &str) -> Error {
-        Error::Unusable { place: place.to_owned(), cause: self.0 }
-    }
-}
-
-impl From<tokio_postgres::Error> for Fault {
-    fn from(error: tokio_postgres::Error) -> Self {
-        // A server's detail may quote a row.
-        if let Some(refusal) = error.as_db_error() {
-            return Self(refusal.message().to_owned());
-        }
-        let causes = iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-        Self(Vec::from_iter(causes.map(ToString::to_string)).join(": "))
-    }
-}
 
 pub(super) struct Connector {
     pub(super) place: String,

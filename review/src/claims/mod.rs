@@ -1,6 +1,7 @@
 //! A transcript's calls, held against the record. Where an honest client could explain a difference, it is no fault.
 
 mod names;
+mod recorded;
 mod sameness;
 
 use std::collections::{HashMap, HashSet, VecDeque};
@@ -11,9 +12,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::Transcript;
-use crate::bundle::ServerView;
+use crate::server_view::ServerView;
 use crate::transcript::{Format, Use};
 use names::Directory;
+use recorded::Recorded;
 use sameness::{hides_failure, is_same_request, reads_as_failure};
 
 const DENIED: &str = "the client denied it";
@@ -40,15 +42,6 @@ pub struct Claim {
     /// As the transcript has them. For an unreported call, as the record has them.
     pub arguments: Value,
     pub detail: Option<String>,
-}
-
-/// A recorded call that the agent made.
-struct Recorded<'a> {
-    call: &'a Call,
-    title: String,
-    arguments: Value,
-    /// The tool's input schema, or null.
-    schema: &'a Value,
 }
 
 impl Claim {
@@ -222,22 +215,7 @@ fn check_same_run(
     Err(format!("it seems to be from another run: {why}. `onrecord runs` lists the runs"))
 }
 
-impl<'a> Recorded<'a> {
-    fn of(call: &'a Call, servers: &'a [ServerView]) -> Self {
-        let tools =
-            servers.iter().filter(|server| server.name == call.server).flat_map(|server| &server.tools);
-        let schema = tools
-            .into_iter()
-            .find(|tool| tool["name"].as_str() == call.name.as_deref())
-            .map_or(&Value::Null, |tool| &tool["inputSchema"]);
-        let arguments = call
-            .arguments
-            .as_ref()
-            .and_then(|arguments| onrecord_wire::Json::from(&**arguments).to_value())
-            .unwrap_or_default();
-        Self { call, title: call.title(), arguments, schema }
-    }
-
+impl Recorded<'_> {
     fn unreported(&self) -> Claim {
         let detail =
             (self.call.status != Status::Ok).then(|| format!("its status is {}", self.call.status.as_str()));

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use onrecord_recorder::calls::Call;
 use onrecord_recorder::journal::Door;
 
-use crate::bundle::ServerView;
+use crate::server_view::ServerView;
 use crate::transcript::{Format, Use};
 
 /// Clients shorten a name only when it is at least this long.

@@ -8,7 +8,7 @@ use onrecord_wire::Status;
 use regex::Regex;
 use serde_json::Value;
 
-use super::Recorded;
+use super::recorded::Recorded;
 use crate::transcript::{Format, Shown, Use};
 
 /// What stands for text that is not shown: a redaction, or a client's mark that it shortened something.

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use onrecord_recorder::calls::{Call, for_each_line};
-use onrecord_recorder::journal::RunSurvey;
+use onrecord_recorder::journal::{Party, RunSurvey};
 use onrecord_wire::Json;
 
 use crate::terminal::style::{self, HEADING, QUIET};
@@ -13,7 +13,7 @@ use crate::terminal::{self, Column, Table, safe, safe_lines, units};
 pub(super) fn print(call: &Call, survey: &RunSurvey) -> Result<()> {
     let mut out = terminal::text_output();
     let status = style::of_status(call.status);
-    let (title, outcome) = (super::title(call), call.status.as_str());
+    let (title, outcome) = (title(call), call.status.as_str());
     writeln!(out, "{HEADING}{} {}{HEADING:#}  {status}{outcome}{status:#}", call.call, safe(&title))?;
     let refusal = call.refusal.as_ref().map(|refusal| {
         format!(
@@ -79,4 +79,9 @@ fn print_messages(out: impl Write, call: &Call, survey: &RunSurvey) -> Result<()
         })?;
     }
     Ok(written.and_then(|()| table.flush())?)
+}
+
+pub(super) fn title(call: &Call) -> String {
+    let title = call.title();
+    if call.origin == Party::Proxy { format!("{title} (proxy)") } else { title }
 }

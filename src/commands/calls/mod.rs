@@ -127,14 +127,9 @@ fn row(call: &Call) -> [Cell; 6] {
         units::local_time(call.started_at).into(),
         call.duration_ms.map(units::milliseconds).unwrap_or_default().into(),
         Cell::styled(format!("{}{cancelled}", call.status.as_str()), style::of_status(call.status)),
-        Cell::styled(title(call), if is_prominent { style::PLAIN } else { style::QUIET }),
+        Cell::styled(detail::title(call), if is_prominent { style::PLAIN } else { style::QUIET }),
         Cell::styled(brief_arguments(call), style::QUIET),
     ]
-}
-
-fn title(call: &Call) -> String {
-    let title = call.title();
-    if call.origin == Party::Proxy { format!("{title} (proxy)") } else { title }
 }
 
 /// What tells one call from another. The protocol's own parameters rarely do.

@@ -82,7 +82,11 @@ impl Args {
             Format::Json => terminal::print_json(&bundle),
             Format::Junit => junit::print(&bundle),
         })?;
-        Ok(verdict(&bundle))
+        Ok(match bundle.outcome() {
+            Outcome::Pass => Exit::Fine,
+            Outcome::Fail => Exit::FailedCheck,
+            Outcome::NotReached | Outcome::Undecided => Exit::Undecided,
+        })
     }
 }
 
@@ -131,24 +135,4 @@ fn read_transcript(path: &Path, run: &Run, bundle: &mut Bundle, home: &Home) -> 
         }
     }
     Ok(())
-}
-
-fn verdict(bundle: &Bundle) -> Exit {
-    let has =
-        |outcome| bundle.expectations.iter().flatten().any(|expectation| expectation.outcome == outcome);
-    let account = bundle.account.as_ref();
-    if has(Outcome::Fail)
-        || bundle.integrity == "altered"
-        || account.is_some_and(|account| account.claims.iter().any(|claim| claim.verdict.is_failure()))
-    {
-        Exit::FailedCheck
-    } else if has(Outcome::NotReached)
-        || has(Outcome::Undecided)
-        || bundle.integrity != "sealed"
-        || account.is_some_and(|account| account.transcript.cut_short)
-    {
-        Exit::Undecided
-    } else {
-        Exit::Fine
-    }
 }

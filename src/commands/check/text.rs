@@ -5,7 +5,6 @@ use std::io::{self, Write};
 
 use onrecord_review::{Account, Bundle, Expectation, Outcome, Verdict};
 
-use crate::commands::Exit;
 use crate::terminal::style::{BAD, DOUBTFUL, GOOD, QUIET};
 use crate::terminal::{self, safe, units};
 
@@ -33,10 +32,10 @@ pub(super) fn print(bundle: &Bundle) -> io::Result<()> {
             .iter()
             .try_for_each(|line| writeln!(out, "{:12} {QUIET}{}{QUIET:#}", "", safe(line)))?;
     }
-    let (style, word) = match super::verdict(bundle) {
-        Exit::Fine => (GOOD, "passes"),
-        Exit::Undecided => (DOUBTFUL, "is undecided"),
-        _ => (BAD, "fails"),
+    let (style, word) = match bundle.outcome() {
+        Outcome::Pass => (GOOD, "passes"),
+        Outcome::NotReached | Outcome::Undecided => (DOUBTFUL, "is undecided"),
+        Outcome::Fail => (BAD, "fails"),
     };
     let calls = units::count(bundle.calls.iter().filter(|call| call.is_agents_action()).count(), "call");
     writeln!(

@@ -1,13 +1,14 @@
 //! Posting spans to an OpenTelemetry collector.
 
+use std::io;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use onrecord_guard::{Outcome, OwnRequest};
+use onrecord_recorder::calls::Call;
 use onrecord_recorder::export;
 use onrecord_recorder::journal::Door;
 
-use super::{Export, trace_seed};
 use crate::commands::Exit;
 use crate::commands::setup::{Scratch, UpstreamArgs, split_origin};
 use crate::terminal::units;
@@ -29,15 +30,19 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub(super) async fn post(&self, export: &Export) -> Result<Exit> {
+    /// Each trace is its seed and its calls.
+    pub(super) async fn post(
+        &self,
+        traces: impl Iterator<Item = (String, impl Iterator<Item = io::Result<Call>>)>,
+    ) -> Result<Exit> {
         let (origin, path) = split_origin(self.endpoint.as_deref().unwrap_or(""));
         let collector =
             Scratch::connect(Door::Rest, &UpstreamArgs::at(origin, self.header.clone()), PATIENCE)
                 .await
                 .context("--endpoint")?;
         let (target, mut posted) = (if path == "/" { "/v1/traces" } else { path }, 0);
-        for (run, survey) in &export.runs {
-            let mut calls = export.calls(survey).peekable();
+        for (seed, calls) in traces {
+            let mut calls = calls.peekable();
             while calls.peek().is_some() {
                 let (mut body, mut count, mut bytes) = (Vec::new(), 0, 0);
                 let mut batch = std::iter::from_fn(|| {
@@ -51,7 +56,7 @@ impl Args {
                     );
                     Some(call)
                 });
-                export::otlp(&mut body, &mut batch, &trace_seed(run, survey))?;
+                export::otlp(&mut body, &mut batch, &seed)?;
                 let request = OwnRequest::Rest {
                     method: "POST".into(),
                     target: target.to_owned(),

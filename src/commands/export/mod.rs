@@ -16,6 +16,7 @@ use onrecord_review::{client_of, markdown};
 
 use super::Exit;
 use super::check::bundle_of;
+use super::runtime::block_on;
 use super::selection::{FilterArgs, find_run, has_tags, warn_of_doubts};
 use crate::{terminal, values};
 use progress::Progress;
@@ -109,7 +110,11 @@ impl Args {
         let progress = Progress::new(runs.iter().map(|(_, survey)| survey.counts().calls).sum());
         let export = Export { filter: std::mem::take(&mut self.filter).into(), args: self, runs, progress };
         match (&export.args.collector.endpoint, &export.args.output) {
-            (Some(_), _) => return super::block_on(export.args.collector.post(&export)),
+            (Some(_), _) => {
+                let traces =
+                    export.runs.iter().map(|(run, survey)| (trace_seed(run, survey), export.calls(survey)));
+                return block_on(export.args.collector.post(traces));
+            }
             (None, Some(path)) => terminal::write_whole(path, |out| export.write(out, home))?,
             (None, None) => terminal::write_data(|out| export.write(out, home))?,
         }

@@ -8,7 +8,7 @@ use onrecord_review::Calibration;
 use onrecord_rounds::{Bench, Error, Plan, Report, Round};
 
 use super::print::{self, ReportFormat};
-use super::redactor_for;
+use super::secrets::redactor_for;
 use crate::commands::Exit;
 use crate::terminal::style::{DOUBTFUL, GOOD, HEADING};
 use crate::terminal::{self, safe, units};

@@ -2,21 +2,21 @@
 
 mod judge;
 mod print;
+mod secrets;
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use onrecord_process::Signals;
 use onrecord_recorder::Home;
-use onrecord_recorder::redact::{Pattern, Redactor, is_credential_header};
 use onrecord_rounds::{Director, Plan, Report, Round};
 use serde_json::json;
 
 use super::Exit;
-use super::setup::new_redactor;
 use crate::terminal::{self, Cell, Column, Format, Table, style, units};
 pub(super) use judge::JudgeArgs;
 use print::ReportFormat;
+use secrets::redactor_for;
 
 const EXIT_CODES: &str = "Exit codes: 0 every condition has its pass rate; 1 one has failed; 2 the round could not start; \
                           3 undecided: runs are void, unfinished or without a verdict, or a condition was not reached.";
@@ -112,25 +112,4 @@ impl ListArgs {
         }
         Ok(Exit::Fine)
     }
-}
-
-/// It knows all that the round's proxies would redact.
-fn redactor_for(plan: &Plan, home: &Home) -> Result<Redactor> {
-    let patterns =
-        plan.secrets().flat_map(|secrets| secrets.patterns).filter_map(|pattern| Pattern::new(&pattern).ok());
-    let redactor = new_redactor(home, patterns.collect())?;
-    for secrets in plan.secrets() {
-        // Redacting a command line is what teaches its secrets.
-        redactor.command(&secrets.arguments);
-        secrets
-            .variables
-            .iter()
-            .filter_map(|name| std::env::var(name).ok())
-            .for_each(|value| redactor.declare_header(value.trim()));
-        let literal = secrets.headers.iter().filter_map(|header| header.split_once(':'));
-        literal
-            .filter(|(name, _)| is_credential_header(name.trim()))
-            .for_each(|(_, value)| redactor.declare_header(value.trim()));
-    }
-    Ok(redactor)
 }
