@@ -8,6 +8,7 @@ use onrecord_clients::Client;
 use onrecord_guard::Rate;
 use onrecord_guard::ledger::is_valid_name;
 use onrecord_wire::Status;
+use url::Url;
 
 pub(crate) fn time(text: &str) -> Result<Duration, String> {
     let units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0), ("d", 86_400.0), ("w", 604_800.0)];
@@ -96,9 +97,11 @@ pub(crate) fn address(text: &str) -> Result<SocketAddr, String> {
 
 /// `host`, also when it was pasted with a scheme, port or path.
 pub(crate) fn host_name(text: &str) -> Result<String, String> {
-    let uri = text.parse::<http::Uri>().ok();
-    uri.as_ref()
-        .and_then(http::Uri::host)
+    let url = if text.contains("://") { Url::parse(text) } else { Url::parse(&format!("http://{text}")) };
+    url.ok()
+        .as_ref()
+        .and_then(Url::host_str)
+        .filter(|host| *host != "*")
         .map(str::to_owned)
         .ok_or_else(|| "write a name like agents.example.com".into())
 }
@@ -125,5 +128,6 @@ mod tests {
             assert_eq!(address(text).unwrap().to_string(), "127.0.0.1:8080");
         }
         assert_eq!(host_name("https://a.example:8443/mcp").unwrap(), "a.example");
+        assert_eq!(["a.example:8443", "[::1]"].map(|text| host_name(text).unwrap()), ["a.example", "[::1]"]);
     }
 }

@@ -13,7 +13,7 @@ use crate::commands::Exit;
 use crate::commands::setup::{Scratch, UpstreamArgs, split_origin};
 use crate::terminal::units;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 /// A request ends at either of these. Collectors take a few megabytes at most.
 const BATCH_SPANS: usize = 500;
 const BATCH_BYTES: u64 = 1024 * 1024;
@@ -35,12 +35,15 @@ impl Args {
         &self,
         traces: impl Iterator<Item = (String, impl Iterator<Item = io::Result<Call>>)>,
     ) -> Result<Exit> {
-        let (origin, path) = split_origin(self.endpoint.as_deref().unwrap_or(""));
+        let (origin, mut target) = split_origin(self.endpoint.as_deref().unwrap_or(""));
         let collector =
-            Scratch::connect(Door::Rest, &UpstreamArgs::at(origin, self.header.clone()), PATIENCE)
+            Scratch::connect(Door::Rest, &UpstreamArgs::at(&origin, self.header.clone()), TIMEOUT)
                 .await
                 .context("--endpoint")?;
-        let (target, mut posted) = (if path == "/" { "/v1/traces" } else { path }, 0);
+        if target == "/" || target.starts_with("/?") {
+            target.insert_str(1, "v1/traces");
+        }
+        let mut posted = 0;
         for (seed, calls) in traces {
             let mut calls = calls.peekable();
             while calls.peek().is_some() {
@@ -59,7 +62,7 @@ impl Args {
                 export::otlp(&mut body, &mut batch, &seed)?;
                 let request = OwnRequest::Rest {
                     method: "POST".into(),
-                    target: target.to_owned(),
+                    target: target.clone(),
                     body: Some(String::from_utf8(body)?),
                 };
                 let answer = collector.client.ask(&request).await;

@@ -37,15 +37,12 @@ async fn download(url: &str, upstream: &UpstreamArgs) -> Result<String> {
     let (origin, target) = split_origin(url);
     let mut host = upstream.clone();
     // The upstream's credential goes to no other server.
-    if upstream.url.as_deref().map(|url| split_origin(url).0) != Some(origin) {
+    if upstream.url.as_deref().is_none_or(|url| split_origin(url).0 != origin) {
         host.header.clear();
     }
-    (host.url, host.command) = (Some(origin.to_owned()), Vec::new());
+    (host.url, host.command) = (Some(origin), Vec::new());
     let scratch = Scratch::connect(Door::Rest, &host, DOWNLOAD_TIMEOUT).await?;
-    let answer = scratch
-        .client
-        .ask(&OwnRequest::Rest { method: "GET".into(), target: target.into(), body: None })
-        .await;
+    let answer = scratch.client.ask(&OwnRequest::Rest { method: "GET".into(), target, body: None }).await;
     ensure!(answer.outcome == Outcome::Succeeded, "{}", answer.summary());
     Ok(answer.text())
 }

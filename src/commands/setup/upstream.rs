@@ -12,6 +12,7 @@ use onrecord_proxy::{Remote, Upstream, credential_in_query};
 use onrecord_recorder::Home;
 use onrecord_recorder::journal::{self, Door};
 use onrecord_recorder::redact::{MIN_DECLARED_LENGTH, Redactor, credential_in, is_credential_header};
+use url::{Position, Url};
 
 use super::naming::server_name;
 
@@ -149,9 +150,10 @@ impl Opened {
     }
 }
 
-/// A URL's scheme and authority, and the rest from its `/`.
-pub(crate) fn split_origin(url: &str) -> (&str, &str) {
-    url.match_indices('/').nth(2).map_or((url, "/"), |(at, _)| url.split_at(at))
+/// A URL up to its path, and its path and query. What is no URL stays whole, for `open` to say what is wrong.
+pub(crate) fn split_origin(text: &str) -> (String, String) {
+    let Ok(url) = Url::parse(text) else { return (text.to_owned(), "/".to_owned()) };
+    (url[..Position::BeforePath].to_owned(), url[Position::BeforePath..Position::AfterQuery].to_owned())
 }
 
 /// With its value if that is a secret. No message repeats the value.
