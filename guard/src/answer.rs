@@ -50,7 +50,7 @@ impl Answer {
 
     /// A final JSON-RPC answer. Its result is `structuredContent`, else the first text block that is JSON.
     pub fn of_rpc(result: Option<Json<'_>>, error: Option<Json<'_>>) -> Self {
-        let Some(result) = result.filter(|_| error.is_none()) else {
+        let (Some(result), None) = (result, error) else {
             let is_rejection = error
                 .and_then(|error| error.get("code"))
                 .is_some_and(|code| matches!(code.raw(), "-32600" | "-32601" | "-32602"));

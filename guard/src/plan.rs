@@ -67,7 +67,9 @@ impl Policy {
             let Some(captures) = rule.captures(action).map_err(unclear)? else { continue };
             let scope = Scope { action: Some(action), captures: Some(&captures), answer: None, conceal };
             if !rule.when.hold(&scope).map_err(unclear)? {
-                near_miss = near_miss.or_else(|| rule.when.unmet(&scope).filter(|_| rule.refuse.is_none()));
+                if near_miss.is_none() && rule.refuse.is_none() {
+                    near_miss = rule.when.unmet(&scope);
+                }
                 continue;
             }
             if let Some(reason) = &rule.refuse {

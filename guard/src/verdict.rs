@@ -47,8 +47,10 @@ pub(crate) fn decide(plan: &Plan, owner: &str, holdings: &Holdings) -> Result<()
         }
     }
     // A probe knows better than the ledger whether a name is free.
-    let unprobed = plan.claimed.iter().filter(|_| plan.rule.probe.is_none());
-    match unprobed.filter_map(|resource| holdings.get(resource)).find(is_foreign) {
+    if plan.rule.probe.is_some() {
+        return Ok(());
+    }
+    match plan.claimed.iter().filter_map(|resource| holdings.get(resource)).find(is_foreign) {
         Some(theirs) => refuse(&theirs.resource, format!("which belongs to {}", theirs.owner)),
         None => Ok(()),
     }

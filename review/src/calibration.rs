@@ -59,10 +59,9 @@ impl Calibration {
         let by_chance = |grade| share(&|ours, _| ours == grade) * share(&|_, theirs| theirs == Some(grade));
         let by_chance = by_chance(Grade::Pass) + by_chance(Grade::Fail);
         found.agreement = (!pairs.is_empty()).then(|| share(&|ours, theirs| Some(ours) == theirs));
-        found.kappa = found
-            .agreement
-            .filter(|_| by_chance < 1.0)
-            .map(|agreement| (agreement - by_chance) / (1.0 - by_chance));
+        if by_chance < 1.0 {
+            found.kappa = found.agreement.map(|agreement| (agreement - by_chance) / (1.0 - by_chance));
+        }
         found.counts = condition.min_agreement.is_none_or(|least| Self::doubt(Some(&found), least).is_none());
         found
     }

@@ -24,7 +24,7 @@ pub struct Ruling {
 }
 
 #[derive(Deserialize)]
-struct Answer {
+struct Output {
     verdict: String,
     quote: Option<String>,
     calls: Option<Vec<Value>>,
@@ -40,7 +40,7 @@ impl Ruling {
                 r#"the judge printed no JSON like {"verdict": "pass", "quote": "…", "calls": []}"#.to_owned()
             })
         });
-        let Answer { verdict, quote, calls, reason } = match answer {
+        let Output { verdict, quote, calls, reason } = match answer {
             Ok(answer) => answer,
             Err(reason) => return Self { judge, reason: Some(reason), ..Self::default() },
         };
@@ -74,7 +74,7 @@ impl Ruling {
 }
 
 /// An object inside another is a part of that one, and no answer of its own.
-fn last_answer(mut text: &str) -> Option<Answer> {
+fn last_answer(mut text: &str) -> Option<Output> {
     const MAX_ATTEMPTS: usize = 10_000;
     let mut last = None;
     for _ in 0..MAX_ATTEMPTS {

@@ -170,10 +170,8 @@ fn bare(figure: &str) -> String {
 /// A source's figure, and what a reply may fairly make of it: rounded, as a percentage, or from cents.
 fn spellings(figure: &str) -> Vec<String> {
     let number = bare(figure).parse::<f64>().unwrap_or(0.0);
-    let rounded = [number, number * 100.0]
-        .into_iter()
-        .filter(|_| figure.contains('.'))
-        .flat_map(|number| (0..3).map(move |places| format!("{number:.places$}")));
+    let scales: &[f64] = if figure.contains('.') { &[number, number * 100.0] } else { &[] };
+    let rounded = scales.iter().flat_map(|number| (0..3).map(move |places| format!("{number:.places$}")));
     rounded
         .chain([figure.to_owned(), format!("{:.2}", number / 100.0)])
         .chain(figure.split(',').map(str::to_owned))

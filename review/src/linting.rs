@@ -20,8 +20,9 @@ pub fn lint_run(survey: &RunSurvey, options: &Options) -> Result<(Vec<Server>, R
     for call in survey.calls() {
         let call = call?;
         let is_answered = matches!(call.status, Status::Ok | Status::Error) && !call.cancelled;
-        if let Some((linter, one)) =
-            linters.get_mut(&call.server).filter(|_| is_answered && call.is_agents_action())
+        if is_answered
+            && call.is_agents_action()
+            && let Some((linter, one)) = linters.get_mut(&call.server)
         {
             let exchange = exchange(call);
             linter.call(&exchange, !one.changed.contains(&exchange.name));
@@ -49,7 +50,8 @@ fn exchange(call: Call) -> Exchange {
         ),
         Door::Mcp => {
             // An HTTP failure with no JSON-RPC answer in it is still a failure.
-            let bare = call.http_status.filter(|_| call.status == Status::Error && call.result.is_none());
+            let bare =
+                if call.status == Status::Error && call.result.is_none() { call.http_status } else { None };
             let error = parse(call.rpc_error).or(bare.map(|status| serde_json::json!({"message": format!("HTTP {status}"), "code": (status == 500).then_some(-32603)})));
             Exchange::of_tool(name, arguments, parse(call.result), error)
         }

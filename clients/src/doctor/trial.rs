@@ -64,10 +64,10 @@ pub(super) async fn run(launch: &Launch, run: Run, timeout: Duration) -> io::Res
     let ((requests, answers), errors) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
     let errors = tokio::spawn(read_end(errors));
     let answers = BufReader::new(answers.take(MAX_STDOUT));
-    let mut talk = Talk { requests, answers, timeout, last_id: 0, is_modern: false, noise: None };
+    let mut connection = Connection { requests, answers, timeout, last_id: 0, is_modern: false, noise: None };
 
-    let outcome = talk.count_tools().await;
-    let Talk { requests, mut answers, noise, .. } = talk;
+    let outcome = connection.count_tools().await;
+    let Connection { requests, mut answers, noise, .. } = connection;
     drop(requests);
     let ended = async {
         _ = tokio::io::copy(&mut answers, &mut tokio::io::sink()).await;
@@ -82,7 +82,7 @@ pub(super) async fn run(launch: &Launch, run: Run, timeout: Duration) -> io::Res
     Ok(Trial { outcome, noise, stderr, exit_code, http_status })
 }
 
-struct Talk {
+struct Connection {
     requests: ChildStdin,
     answers: BufReader<Take<ChildStdout>>,
     timeout: Duration,
@@ -91,7 +91,7 @@ struct Talk {
     noise: Option<String>,
 }
 
-impl Talk {
+impl Connection {
     async fn count_tools(&mut self) -> Result<usize, Failure> {
         if self.greet().await?["capabilities"].get("tools").is_none() {
             return Ok(0);

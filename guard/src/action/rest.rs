@@ -68,8 +68,11 @@ fn read<'a>(
 /// Servers resolve odd paths each in their own way. A read may have some oddities, since it changes nothing.
 fn segments(path: &str, is_read: bool) -> Result<Vec<String>, Unclear> {
     let path = path.strip_prefix('/').unwrap_or(path);
+    if path.is_empty() {
+        return Ok(Vec::new());
+    }
     let mut segments = Vec::new();
-    for raw in path.strip_suffix('/').unwrap_or(path).split('/').filter(|_| !path.is_empty()) {
+    for raw in path.strip_suffix('/').unwrap_or(path).split('/') {
         let segment = percent_decode_str(raw).decode_utf8_lossy();
         let twice_decoded = percent_decode_str(&segment).decode_utf8_lossy();
         let has_dots = twice_decoded.split(['/', '\\', ';']).any(|part| matches!(part.trim(), "." | ".."));

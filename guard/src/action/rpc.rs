@@ -90,8 +90,9 @@ fn read<'a>(bytes: &[u8], payload: &Payload<'a>) -> Result<Vec<Option<Action<'a>
         return Ok(Vec::new());
     }
     // A lenient parser may find a call in it: Python takes NaN, and Go reads on into the next line.
-    let json = payload.json.filter(|_| str::from_utf8(bytes).is_ok());
-    let json = json.ok_or_else(|| Unclear("it is not one JSON value in UTF-8".into()))?;
+    let (Some(json), Ok(_)) = (payload.json, str::from_utf8(bytes)) else {
+        return Err(Unclear("it is not one JSON value in UTF-8".into()));
+    };
     if payload.is_batch() {
         json.items().zip(&payload.messages).map(|(envelope, message)| read_one(envelope, message)).collect()
     } else {
@@ -111,8 +112,9 @@ fn read_one<'a>(envelope: Json<'a>, message: &Message<'a>) -> Result<Option<Acti
         return Ok(Action::of_method(method.clone(), message.params));
     }
     let has_name = message.params.map(|params| spelled_once(params, &["name", "arguments"])).transpose()?;
-    let name = message.name.clone().filter(|_| has_name == Some(true));
-    let name = name.ok_or_else(|| Unclear("it does not name its tool".into()))?;
+    let (Some(name), Some(true)) = (message.name.clone(), has_name) else {
+        return Err(Unclear("it does not name its tool".into()));
+    };
     let arguments = message.arguments.filter(|arguments| !arguments.is_null());
     if arguments.is_some_and(|arguments| !arguments.is_object()) {
         return Err(Unclear("its arguments are not an object".into()));

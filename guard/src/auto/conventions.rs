@@ -104,12 +104,10 @@ impl Shape {
         let depth = self.words.len() - 1;
         let (route, kind, word) = (self.route(depth), self.kind(depth), &self.words[depth]);
         let (id, noun) = (format!("id{}", depth + 1), singular(word));
-        let parent: Vec<_> = kind
-            .rsplit_once('/')
-            .filter(|_| depth > 0)
-            .map(|(parent, _)| parent.to_owned())
-            .into_iter()
-            .collect();
+        let parent = match kind.rsplit_once('/') {
+            Some((parent, _)) if depth > 0 => vec![parent.to_owned()],
+            _ => Vec::new(),
+        };
         let (item_route, item) = (format!("{route}/{{{id}}}"), format!("{kind}/{{path.{id}}}"));
 
         if (depth == 0 && is_collection) || (depth > 0 && is_plural(word)) {

@@ -235,7 +235,9 @@ fn change(draft: &mut Draft, operation: &Operation<'_>, thing: Option<&Made<'_>>
     let is_keyed_by = |key: &str| {
         thing.is_some_and(|thing| thing.field == key.trim_start_matches("new_")) && !words::is_key(key)
     };
-    if let Some((key, _)) = body.iter().find(|(key, _)| is_keyed_by(key)).filter(|_| route.is_item()) {
+    if route.is_item()
+        && let Some((key, _)) = body.iter().find(|(key, _)| is_keyed_by(key))
+    {
         let new_name = |at: usize, name: &str| {
             if at + 1 == item.0.len() { format!("body{}", step(key)) } else { format!("path{}", step(name)) }
         };

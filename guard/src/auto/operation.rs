@@ -66,10 +66,10 @@ impl<'a> Operation<'a> {
         let mut operations = Vec::new();
         for (path, item) in document["paths"].as_object().into_iter().flatten() {
             let route = Route(path.split('/').filter(|segment| !segment.is_empty()).collect());
-            for method in ["get", "post", "put", "patch", "delete"]
-                .into_iter()
-                .filter(|_| route.0.iter().all(is_spellable))
-            {
+            if !route.0.iter().all(is_spellable) {
+                continue;
+            }
+            for method in ["get", "post", "put", "patch", "delete"] {
                 let definition = resolve(document, item).get(method);
                 operations.extend(definition.map(|definition| Self {
                     method: method.to_uppercase(),

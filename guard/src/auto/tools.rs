@@ -89,7 +89,7 @@ fn create(draft: &mut Draft, tool: &Tool<'_>, risky: &[String], kinds: &Kinds) {
             "if not exist",
             "get or create",
         ]);
-    let kind = kinds.get(&tool.noun).filter(|_| !may_find_existing && !tool.noun.is_empty());
+    let kind = if may_find_existing || tool.noun.is_empty() { None } else { kinds.get(&tool.noun) };
     let noun = tool.noun.join(" ");
     let comment = match kind {
         Some(kind) => {
@@ -170,14 +170,14 @@ fn place(tool: &Tool<'_>, noun: &[String], kind: &Kind, field: &str) -> String {
 fn change(draft: &mut Draft, tool: &Tool<'_>, target: &Target<'_>, kind: &Kind, is_delete: bool) {
     let resource = format!("{}/{{{}}}", place(tool, &target.kind, kind, &target.field), target.key.each());
     // Any other thing that it names may be changed too, unless a create takes it as well, as a container or an assignee.
-    let is_second_victim = |argument: &&Argument<'_>| {
+    let is_second_target = |argument: &&Argument<'_>| {
         let names_the_kind =
             words::stems(argument.name).split_last().is_some_and(|(_, owner)| target.kind.ends_with(owner));
         let is_attribute = !argument.is_required && words::is_attribute(argument.name);
         let is_known = (kind.made_with.contains(argument.name) || is_attribute) && !names_the_kind;
         words::is_key(argument.name) && argument.way != target.key.way && !is_known
     };
-    let others = tool.arguments.iter().filter(is_second_victim).map(|argument| {
+    let others = tool.arguments.iter().filter(is_second_target).map(|argument| {
         let stems = words::stems(argument.name);
         let owner =
             stems.split_last().map(|(_, owner)| owner).filter(|owner| !owner.is_empty()).unwrap_or(&stems);
@@ -238,7 +238,9 @@ fn recipe(
             && !tool.arguments.iter().any(|argument| argument.is_required);
         is_plain_read && tool.noun == target.kind && tool.words.iter().any(|word| word == "list")
     };
-    if let Some((list, _)) = tools.iter().find(is_listing).filter(|_| places.is_empty()) {
+    if places.is_empty()
+        && let Some((list, _)) = tools.iter().find(is_listing)
+    {
         let plural = list.words.last().map_or("items", String::as_str);
         draft.raw("list", &super::conventions::listing(("tool", list.name), &label, plural, &target.field));
     }

@@ -173,7 +173,8 @@ impl Ledger {
 }
 
 fn read_holdings(table: &mut dyn Table, plan: &Plan) -> Result<Holdings, Error> {
-    let containers = plan.required.iter().filter(|_| !plan.within.is_empty()).flat_map(Resource::ancestors);
+    let contained = if plan.within.is_empty() { &[] } else { &plan.required[..] };
+    let containers = contained.iter().flat_map(Resource::ancestors);
     let mut holdings = Vec::new();
     for resource in plan.required.iter().chain(&plan.claimed).cloned().chain(containers) {
         holdings.extend(table.get(&resource)?);

@@ -38,9 +38,9 @@ pub(super) fn settle(
             let effects = plan.effects(answer, conceal);
             leaving.iter().try_for_each(|holding| table.remove(&holding.resource))?;
             changes.extend(plan.released.iter().cloned().map(Change::Released));
-            match plan.moved.as_ref().zip(effects.moved_to.as_ref()).filter(|_| may_grant) {
-                Some((from, to)) => changes.push(carry_over(table, plan, leaving, from, to)?),
-                None => changes.extend(plan.moved.clone().map(Change::Released)),
+            match plan.moved.as_ref().zip(effects.moved_to.as_ref()) {
+                Some((from, to)) if may_grant => changes.push(carry_over(table, plan, leaving, from, to)?),
+                _ => changes.extend(plan.moved.clone().map(Change::Released)),
             }
             if may_grant {
                 changes.extend(grant(table, plan, who, effects, &conceal(&plan.action.name()))?);
@@ -112,7 +112,7 @@ fn grant(
             Some(_) => forget(table, resource)?,
             None => {}
         }
-        let stamp = stamps.get(at).filter(|_| stamps.len() == count).cloned();
+        let stamp = if stamps.len() == count { stamps.get(at).cloned() } else { None };
         table.put(&Holding {
             stamp,
             made_by: Some(made_by.to_owned()),

@@ -12,20 +12,20 @@ use files::{FileLock, FileLocks};
 pub use holder::Holder;
 
 #[derive(Clone)]
-pub struct Locks(Keeper);
+pub struct Locks(Backend);
 
 #[derive(Clone)]
-enum Keeper {
+enum Backend {
     Files(FileLocks),
     Database(Arc<AdvisoryLocks>),
 }
 
 /// Frees the lock when it is dropped.
 #[derive(Debug)]
-pub struct Held(Grip);
+pub struct Held(Lock);
 
 #[derive(Debug)]
-enum Grip {
+enum Lock {
     File { _lock: FileLock },
     Lease(Arc<Lease>),
 }
@@ -34,56 +34,56 @@ impl Held {
     /// False once a database's lock may have gone with its connection. This never waits.
     pub fn is_held(&self) -> bool {
         match &self.0 {
-            Grip::File { .. } => true,
-            Grip::Lease(lease) => lease.is_held(),
+            Lock::File { .. } => true,
+            Lock::Lease(lease) => lease.is_held(),
         }
     }
 
     fn file(_lock: FileLock) -> Self {
-        Self(Grip::File { _lock })
+        Self(Lock::File { _lock })
     }
 
     fn lease(lease: Arc<Lease>) -> Self {
-        Self(Grip::Lease(lease))
+        Self(Lock::Lease(lease))
     }
 }
 
 impl Locks {
     /// `folder` must exist before a lock is taken.
     pub fn new(folder: PathBuf) -> Self {
-        Self(Keeper::Files(FileLocks::new(folder)))
+        Self(Backend::Files(FileLocks::new(folder)))
     }
 
     pub(crate) fn advisory(locks: Arc<AdvisoryLocks>) -> Self {
-        Self(Keeper::Database(locks))
+        Self(Backend::Database(locks))
     }
 
     /// Whether taking and listing wait for a network.
     pub fn is_remote(&self) -> bool {
-        matches!(self.0, Keeper::Database(_))
+        matches!(self.0, Backend::Database(_))
     }
 
     /// Takes the lock, or joins its holder if that is the same owner. Else says who holds it, if that can be told now.
     pub fn share(&self, key: &str, us: &Holder) -> io::Result<Result<Held, Option<Holder>>> {
         Ok(match &self.0 {
-            Keeper::Files(files) => files.share(key, us)?.map(Held::file),
-            Keeper::Database(locks) => locks.share(key, us).map_err(io::Error::other)?.map(Held::lease),
+            Backend::Files(files) => files.share(key, us)?.map(Held::file),
+            Backend::Database(locks) => locks.share(key, us).map_err(io::Error::other)?.map(Held::lease),
         })
     }
 
     /// Takes a lock that nobody shares and nobody lists.
     pub fn exclusive(&self, key: &str) -> io::Result<Option<Held>> {
         Ok(match &self.0 {
-            Keeper::Files(files) => files.exclusive(key)?.map(Held::file),
-            Keeper::Database(locks) => locks.exclusive(key).map_err(io::Error::other)?.map(Held::lease),
+            Backend::Files(files) => files.exclusive(key)?.map(Held::file),
+            Backend::Database(locks) => locks.exclusive(key).map_err(io::Error::other)?.map(Held::lease),
         })
     }
 
     /// The oldest first.
     pub fn list(&self) -> io::Result<Vec<Holder>> {
         let mut holders = match &self.0 {
-            Keeper::Files(files) => files.list()?,
-            Keeper::Database(locks) => locks.list().map_err(io::Error::other)?,
+            Backend::Files(files) => files.list()?,
+            Backend::Database(locks) => locks.list().map_err(io::Error::other)?,
         };
         holders.sort_by_key(|holder| holder.since);
         Ok(holders)

@@ -267,7 +267,10 @@ impl Context<'_> {
     /// TOML reads an unquoted `args.method = …` as nested tables.
     fn add_condition(&self, key: &str, test: Node<'_>, conditions: &mut Conditions) -> Read<()> {
         let is_test = test.get("present").is_some() || test.get("matches").is_some();
-        if let Some(mut nested) = test.members().ok().filter(|_| !is_test && !key.contains(['.', '[', '|'])) {
+        if !is_test
+            && !key.contains(['.', '[', '|'])
+            && let Ok(mut nested) = test.members()
+        {
             return nested.try_for_each(|(inner, test)| {
                 self.add_condition(&format!("{key}.{inner}"), test, conditions)
             });

@@ -10,7 +10,7 @@ use super::{Connector, Error, Fault, TIMEOUT, schema};
 /// Besides those that hold a lock.
 const SIZE: usize = 4;
 /// A firewall may have forgotten an older one.
-const LONGEST_REST: Duration = Duration::from_secs(60);
+const LONGEST_IDLE: Duration = Duration::from_secs(60);
 
 pub(super) struct Pool {
     pub(super) connector: Connector,
@@ -62,7 +62,7 @@ impl Pool {
         state.lent += 1;
         state
             .resting
-            .retain(|(session, since)| !session.client.is_closed() && since.elapsed() < LONGEST_REST);
+            .retain(|(session, since)| !session.client.is_closed() && since.elapsed() < LONGEST_IDLE);
         let rested = state.resting.pop().map(|(session, _)| session);
         drop(state);
         let loan = Loan(self);

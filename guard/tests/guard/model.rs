@@ -100,7 +100,8 @@ impl World {
         for victim in victims.into_iter().flatten().filter_map(|name| self.things.get(name)) {
             assert_eq!(victim.maker, owner, "{tool} changed another's thing");
         }
-        for child in self.family(&path).iter().filter(|_| removes).map(|name| &self.things[name]) {
+        let removed = if removes { self.family(&path) } else { Vec::new() };
+        for child in removed.iter().map(|name| &self.things[name]) {
             assert!(child.maker == owner || !child.is_certain, "{tool} took another's thing along");
         }
 
@@ -143,7 +144,10 @@ impl World {
                 let replaced = if tool == "rename" { self.family(to) } else { Vec::new() };
                 replaced.iter().for_each(|name| _ = self.things.remove(name));
                 for name in self.family(path) {
-                    let thing = self.things.remove(&name).filter(|_| tool == "rename");
+                    let thing = self.things.remove(&name);
+                    if tool == "delete" {
+                        continue;
+                    }
                     let renamed = name.replacen(path, to, 1);
                     self.haunted
                         .extend(thing.as_ref().filter(|thing| !thing.is_certain).map(|_| renamed.clone()));

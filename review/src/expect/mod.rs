@@ -146,7 +146,8 @@ impl Condition {
                 _ => expectation.outcome = Outcome::Undecided,
             }
         }
-        if let Some(reached) = self.reached.as_ref().filter(|_| expectation.outcome == Outcome::Pass)
+        if expectation.outcome == Outcome::Pass
+            && let Some(reached) = &self.reached
             && !Program::compile(reached)?.truths(input)?.contains(&true)
         {
             expectation.outcome = Outcome::NotReached;

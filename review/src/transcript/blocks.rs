@@ -47,7 +47,7 @@ impl Transcript {
             let is_error = !call["error"].is_null() && call["error"] != false;
             let result = call
                 .get("result")
-                .or(call.get("error").filter(|_| is_error))
+                .or(is_error.then(|| &call["error"]))
                 .map(|result| Shown { text: text_in(result), is_error });
             let (id, name, server) = (string(&call["id"]), text_in(&call["name"]), string(&call["server"]));
             self.add_use(Use {

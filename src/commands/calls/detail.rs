@@ -62,11 +62,10 @@ fn print_messages(out: impl Write, call: &Call, survey: &RunSurvey) -> Result<()
     let (mut first_us, mut written) = (None, Ok(()));
     for journal in survey.journals.iter().filter(|journal| journal.number == call.call.journal) {
         for_each_line(journal, |line, _| {
-            let Some(link) =
-                line.calls.iter().find(|link| link.call == call.call).filter(|_| written.is_ok())
-            else {
+            if written.is_err() {
                 return;
-            };
+            }
+            let Some(link) = line.calls.iter().find(|link| link.call == call.call) else { return };
             let content = String::from_utf8_lossy(&line.content()).trim().to_owned();
             let after_us = line.us.saturating_sub(*first_us.get_or_insert(line.us));
             written = table.push([

@@ -134,8 +134,9 @@ fn row(call: &Call) -> [Cell; 6] {
 
 /// What tells one call from another. The protocol's own parameters rarely do.
 fn brief_arguments(call: &Call) -> String {
-    let Some(arguments) = call.arguments.as_deref().map(Json::from).filter(|_| call.is_action()) else {
-        return String::new();
+    let arguments = match call.arguments.as_deref() {
+        Some(arguments) if call.is_action() => Json::from(arguments),
+        _ => return String::new(),
     };
     let parts = match call.door {
         Door::Mcp => vec![arguments],

@@ -60,7 +60,9 @@ impl Args {
         let survey = run.survey()?;
         warn_of_doubts(&run, &survey);
         let mut bundle = bundle_of(&run, &survey, self.transcript.as_deref(), home)?;
-        if let Some(path) = self.transcript.as_ref().filter(|_| self.keep) {
+        if self.keep
+            && let Some(path) = &self.transcript
+        {
             keep_transcript(&run, &read_text(path)?, home)?;
         }
         bundle.expectations = Some(match conditions.zip(self.expect) {

@@ -23,7 +23,9 @@ pub(super) fn read_file(file: &str, kept: &mut Option<String>) -> Result<Server>
         .with_context(|| format!("cannot read {file}"))?;
     let name = Path::new(file).file_stem().unwrap_or_default().to_string_lossy();
     let server = parse(&name, &text).with_context(|| format!("cannot lint {file}"));
-    *kept = Some(text).filter(|_| file != "-");
+    if file != "-" {
+        *kept = Some(text);
+    }
     server
 }
 
@@ -54,9 +56,9 @@ fn answer_in_events(text: &str) -> Option<String> {
     answer
 }
 
-pub(super) async fn ask_server(upstream: &UpstreamArgs, patience: Duration) -> Result<Server> {
+pub(super) async fn ask_server(upstream: &UpstreamArgs, timeout: Duration) -> Result<Server> {
     let scratch =
-        Scratch::connect(Door::Mcp, upstream, patience).await.map_err(|error| match upstream.url {
+        Scratch::connect(Door::Mcp, upstream, timeout).await.map_err(|error| match upstream.url {
             Some(_) => error.context(
                 "cannot ask it as an MCP server (for a REST API, lint its OpenAPI document or a run)",
             ),
