@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
-use tokio_rustls::rustls::crypto::ring;
+use tokio_rustls::rustls::crypto::{CryptoProvider, ring};
 use tokio_rustls::rustls::{
     ClientConfig, ClientConnection, RootCertStore, ServerConfig, ServerConnection, StreamOwned,
 };
@@ -21,8 +21,13 @@ fn certified() -> (String, Arc<ServerConfig>) {
     (authority.pem(), serving(&leaf, key))
 }
 
+#[expect(deprecated, reason = "it is the one that the proxy has")]
+fn provider() -> Arc<CryptoProvider> {
+    Arc::new(ring::default_provider())
+}
+
 fn serving(leaf: &rcgen::Certificate, key: KeyPair) -> Arc<ServerConfig> {
-    let config = ServerConfig::builder_with_provider(Arc::new(ring::default_provider()))
+    let config = ServerConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()
         .unwrap()
         .with_no_client_auth()
@@ -112,7 +117,7 @@ fn a_listener_speaks_https_and_links_back_to_itself_so() {
     let (proxy, upstream) = lab.listen("rest", "", &["--tls-cert", "cert.pem", "--tls-key", "key.pem"]);
     let mut roots = RootCertStore::empty();
     roots.add(cert.der().clone()).unwrap();
-    let config = ClientConfig::builder_with_provider(Arc::new(ring::default_provider()));
+    let config = ClientConfig::builder_with_provider(provider());
     let config = config
         .with_safe_default_protocol_versions()
         .unwrap()

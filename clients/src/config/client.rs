@@ -26,7 +26,8 @@ pub struct Place {
 }
 
 impl Client {
-    pub const ALL: [Self; 6] = [Self::ClaudeDesktop, Self::ClaudeCode, Self::Cursor, Self::Vscode, Self::Codex, Self::Gemini];
+    pub const ALL: [Self; 6] =
+        [Self::ClaudeDesktop, Self::ClaudeCode, Self::Cursor, Self::Vscode, Self::Codex, Self::Gemini];
 
     /// Its name on the command line, and as an owner.
     pub fn name(self) -> &'static str {
@@ -60,8 +61,10 @@ impl Client {
     pub(crate) fn places(self, chosen: Option<&Path>) -> Result<Vec<Place>> {
         let own = self.own_files();
         let is_own = |path: &Path| own.iter().any(|own| is_same_file(own, path));
-        let place =
-            |path: PathBuf| Place { project: if is_own(&path) { None } else { self.project_of(&path) }, path };
+        let place = |path: PathBuf| Place {
+            project: if is_own(&path) { None } else { self.project_of(&path) },
+            path,
+        };
         if let Some(path) = chosen {
             return Ok(vec![place(path::absolute(path).context("--config")?)]);
         }

@@ -34,7 +34,11 @@ impl Server {
 
     /// `cwd`, for the clients that have such a setting.
     pub(crate) fn chosen_directory(&self) -> Option<&str> {
-        if matches!(self.client, Client::ClaudeDesktop | Client::ClaudeCode) { None } else { self.text("cwd") }
+        if matches!(self.client, Client::ClaudeDesktop | Client::ClaudeCode) {
+            None
+        } else {
+            self.text("cwd")
+        }
     }
 
     /// The proxy's arguments, if this server is wrapped, be it by hand.

@@ -116,7 +116,8 @@ impl Doctor {
                 return Ok(vec![Problem::new("proxy-failed", message, "install onrecord again")]);
             }
         };
-        let diagnosis = Diagnosis { launch: &launch, home: &home, trial: &trial, timeout: self.timeout, redactor };
+        let diagnosis =
+            Diagnosis { launch: &launch, home: &home, trial: &trial, timeout: self.timeout, redactor };
         (report.tools, report.stderr) = (trial.outcome.as_ref().ok().copied(), diagnosis.stderr());
         let apart = self
             .store
@@ -141,4 +142,3 @@ fn redactor_for(launch: &Launch) -> Result<Redactor> {
     redactor.command(&launch.invocation.arguments());
     Ok(redactor)
 }
-

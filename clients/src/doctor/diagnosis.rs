@@ -46,8 +46,8 @@ impl Diagnosis<'_> {
     /// The last lines, if it failed.
     pub(super) fn stderr(&self) -> Vec<String> {
         if self.trial.outcome.is_ok() {
- return Vec::new();
- }
+            return Vec::new();
+        }
         let text = self.redactor.text(&self.trial.stderr);
         let is_telling = |line: &&str| {
             !line.trim().is_empty()
@@ -106,8 +106,7 @@ impl Diagnosis<'_> {
             );
         }
         let is_usual = Home::locate(None).is_ok_and(|usual| usual.path() == self.home.path());
-        let home =
-            if is_usual { String::new() } else { format!(" --home {}", shell_word(self.home.path())) };
+        let home = if is_usual { String::new() } else { format!(" --home {}", shell_word(self.home.path())) };
         let message = format!("{url} wants a sign-in (HTTP 401)");
         Problem::new("needs-login", message, format!("run `onrecord login {url}{home}`"))
     }

@@ -10,12 +10,7 @@ use crate::config::Server;
 use crate::wrap::{check_policy, store_for_clients};
 
 /// `wrap_again` is the command that would wrap this server anew.
-pub(super) fn problems(
-    server: &Server,
-    launch: &Launch,
-    home: &Home,
-    wrap_again: &str,
-) -> Vec<Problem> {
+pub(super) fn problems(server: &Server, launch: &Launch, home: &Home, wrap_again: &str) -> Vec<Problem> {
     let (title, mut problems) = (server.client.title(), Vec::new());
     if !launch.directory.is_dir() {
         let message = format!("its folder {} does not exist", launch.directory.display());

@@ -43,7 +43,8 @@ pub(super) struct Launch {
 
 impl Launch {
     pub(super) fn new(server: &Server, mut invocation: Invocation) -> Result<Self, Vec<Problem>> {
-        let mut expander = Expander::new(server, |name| if is_ours(name) { None } else { env::var(name).ok() });
+        let mut expander =
+            Expander::new(server, |name| if is_ours(name) { None } else { env::var(name).ok() });
         let binary = expander.expand(server.text("command").unwrap_or_default());
         for word in invocation.flags.iter_mut().chain(&mut invocation.command) {
             *word = expander.expand(word);
@@ -53,7 +54,8 @@ impl Launch {
             _ => server.project.clone().or_else(|| env::current_dir().ok()).unwrap_or_default(),
         };
         let mut environment = inherited(server);
-        if matches!(server.client, Client::Cursor | Client::Vscode) && let Some(file) = server.text("envFile")
+        if matches!(server.client, Client::Cursor | Client::Vscode)
+            && let Some(file) = server.text("envFile")
         {
             let file = directory.join(expander.expand(file));
             if expander.problems.is_empty() {

@@ -150,7 +150,9 @@ pub(super) fn unwrap(entry: &mut Entry<'_>, invocation: &Invocation) -> Result<(
     }
     entry.drop_empty_keys(&["env", PASSED_ON, BEARER, FROM_VARIABLES, headers_key(client)]);
     let left = ["env", PASSED_ON, "cwd"].into_iter().find(|key| entry.settings.contains_key(*key));
-    if client == Client::Codex && let Some(key) = left {
+    if client == Client::Codex
+        && let Some(key) = left
+    {
         bail!("Codex takes no `{key}` beside a URL; remove what you added there");
     }
     Ok(())

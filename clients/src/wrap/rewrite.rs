@@ -126,7 +126,11 @@ pub(super) fn unwrap(server: &Server) -> Result<Entry<'_>> {
 
 /// Reads the policy as the proxy would in `directory`, and returns a name for it that holds in any other.
 pub(crate) fn check_policy(name: &str, directory: &Path) -> Result<String> {
-    let name = if Rules::is_built_in(name) { name.to_owned() } else { text_of(&path::absolute(directory.join(name))?)? };
+    let name = if Rules::is_built_in(name) {
+        name.to_owned()
+    } else {
+        text_of(&path::absolute(directory.join(name))?)?
+    };
     Rules::named(&name, None, read_text)?;
     Ok(name)
 }

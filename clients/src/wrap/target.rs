@@ -72,8 +72,8 @@ impl Target {
             report.files.push(FileReport { path: file.place.path.clone(), backup: None, servers });
         }
         if self.dry_run {
- return Ok(report);
- }
+            return Ok(report);
+        }
         for (file, told) in files.iter().zip(&mut report.files) {
             told.backup = file.save()?;
             if file.place.project.is_some()

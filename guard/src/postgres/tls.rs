@@ -16,6 +16,7 @@ use super::address::Check;
 
 /// `roots` is PEM. Without it, the system's roots count.
 pub(super) fn connector(check: Check, roots: Option<&str>) -> Result<MakeRustlsConnect, Fault> {
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, and aws-lc takes minutes to build")]
     let provider = Arc::new(crypto::ring::default_provider());
     let algorithms = provider.signature_verification_algorithms;
     let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();

@@ -21,6 +21,7 @@ pub(super) fn from_files(certificates: &Path, key: &Path) -> Result<TlsAcceptor,
     let chain = chain.ok_or_else(|| bad(certificates, &"it has no readable BEGIN CERTIFICATE block"))?;
     let private_key = PrivateKeyDer::from_pem_slice(read(key)?.as_bytes())
         .map_err(|_| bad(key, &"it has no unencrypted PRIVATE KEY block"))?;
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, and aws-lc takes minutes to build")]
     let mut config = ServerConfig::builder_with_provider(Arc::new(crypto::ring::default_provider()))
         .with_safe_default_protocol_versions()
         .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, private_key))

@@ -23,6 +23,7 @@ pub(super) fn connector(extra_roots: &[PathBuf]) -> Result<TlsConnector, Error> 
         let added = add_file(&mut roots, path);
         given.extend(added.map_err(|cause| Error::BadCertificates { path: path.clone(), cause })?);
     }
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, and aws-lc takes minutes to build")]
     let provider = Arc::new(crypto::ring::default_provider());
     let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), Arc::clone(&provider));
     let verifier = Verifier { usual: usual.build().map_err(|_| Error::NoRoots)?, given };

@@ -68,7 +68,7 @@ impl PlayArgs {
             return print::slots(&plan.slots(), self.format).map(|()| Exit::Fine);
         }
         let mut signals = Signals::catch(true)?;
-        let round = director.play(self.jobs.into(), !self.fresh, signals.next()).await?;
+        let round = director.play(self.jobs.into(), !self.fresh, async { _ = signals.next().await }).await?;
         print::report(&Report::of(&round)?, self.format)
     }
 }
