@@ -8,6 +8,7 @@ mod error;
 pub mod export;
 mod home;
 pub mod journal;
+mod placed;
 pub mod private;
 pub mod redact;
 mod run;

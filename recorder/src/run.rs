@@ -151,7 +151,9 @@ impl Run {
         let mut number = 1;
         loop {
             let path = self.journal_path(number);
-            match private::file().create_new(true).open(&path) {
+            // A write at the old offset would give a truncated file its length back, and so hide the truncation.
+            // On Windows a file that is open for appending cannot be cut after a failed write.
+            match private::file().create_new(true).append(cfg!(unix)).open(&path) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
                 file => return Ok((number, file.cannot("create", &path)?)),
             }

@@ -1,6 +1,7 @@
 //! One process's append-only file inside a run. `docs/journal.md` describes the format.
 
 mod chain;
+mod disk;
 mod entry;
 mod header;
 mod line;

@@ -1,28 +1,16 @@
 //! The end of a journal file: lines that wait to be written, and what happens when they cannot be.
 
-use std::fs::File;
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{self, Write};
 use std::mem;
 use std::sync::{Arc, OnceLock};
 
 use onrecord_wire::fault;
 
 use super::chain::Head;
+use super::disk::Disk;
 
 /// A buffer that one huge message has grown is not kept. Fresh pages cost more than all else for a result of 1 MB.
 const MAX_KEPT_BUFFER: usize = 4 * 1024 * 1024;
-
-/// Where lines go. Tests put a failing one in the file's place.
-pub(super) trait Disk: Write + Send {
-    fn cut_to(&mut self, length: u64) -> io::Result<()>;
-}
-
-impl Disk for File {
-    fn cut_to(&mut self, length: u64) -> io::Result<()> {
-        self.set_len(length)?;
-        self.seek(SeekFrom::Start(length)).map(drop)
-    }
-}
 
 /// How one write of many lines went: the file's length after it, and why it stopped early if it did.
 pub(super) type Batch = OnceLock<(u64, Option<io::Error>)>;
@@ -87,6 +75,7 @@ impl Tail {
             self.disk.cut_to(self.length)?;
             self.is_torn = false;
         }
+        self.disk.check(self.length)?;
         if let Err(error) = fault::check("journal-write") {
             *written = self.disk.write(&self.queued[..self.queued.len() / 2])?;
             return Err(error);
@@ -129,6 +118,10 @@ mod tests {
     impl Disk for SmallDisk {
         fn cut_to(&mut self, length: u64) -> io::Result<()> {
             self.0.lock().0.truncate(length.try_into().unwrap());
+            Ok(())
+        }
+
+        fn check(&mut self, _: u64) -> io::Result<()> {
             Ok(())
         }
     }

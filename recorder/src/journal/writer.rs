@@ -14,11 +14,13 @@ use onrecord_wire::fault;
 use parking_lot::Mutex;
 use serde::Serialize;
 
+use super::disk::{Displaced, JournalFile};
 use super::entry::{Entry, Kind};
 use super::render::Renderer;
 use super::tail::{Batch, Tail};
 use super::{FORMAT, Header};
 use crate::error::{Context, Error};
+use crate::placed::PlacedFile;
 use crate::private;
 use crate::redact::Redactor;
 use crate::run::Run;
@@ -101,6 +103,7 @@ impl Journal {
         let (number, file) = run.create_journal()?;
         let path = run.journal_path(number);
         let syncer = sync.then(|| file.try_clone()).transpose().cannot("open", &path)?;
+        let file = JournalFile::new(PlacedFile::new(file, path.clone()).cannot("open", &path)?);
         let journal = Self {
             path,
             number,
@@ -151,8 +154,10 @@ impl Journal {
         match batch.get() {
             Some((length, Some(error))) if length < end => {
                 if state.lost == 0 && *length > 0 {
+                    let is_displaced = error.get_ref().is_some_and(|cause| cause.is::<Displaced>());
+                    let until = if is_displaced { "then" } else { "there is room" };
                     tracing::error!(
-                        "cannot write {}: {error}. Calls are refused until there is room",
+                        "cannot write {}: {error}. Calls are refused until {until}",
                         self.path.display()
                     );
                 }
