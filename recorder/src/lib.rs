@@ -10,6 +10,7 @@ mod home;
 pub mod journal;
 mod placed;
 pub mod private;
+pub mod prune;
 pub mod redact;
 mod run;
 pub mod stored;
@@ -17,7 +18,7 @@ mod text;
 
 pub use error::Error;
 pub use home::Home;
-pub use run::{Footprint, Run, RunId};
+pub use run::{Footprint, Pin, Run, RunId};
 pub use text::{TextEncoding, decode_text, read_text};
 
 /// Bytes from the system's secure generator.

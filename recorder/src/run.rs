@@ -1,4 +1,4 @@
-//! A run's folder: its journals, and the lock that shows whether a proxy still writes to it.
+//! A run's folder: its journals, and the locks that show whether it is still written or needed.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
@@ -10,10 +10,13 @@ use jiff::Timestamp;
 
 use crate::error::{Context, Error};
 use crate::journal::{Header, LineReader, RunSurvey};
+use crate::placed::PlacedFile;
 use crate::private;
 
 /// Each writer holds a shared lock on this file. Locking the journal itself would shut readers out on Windows.
 const LIVE_LOCK: &str = ".live";
+/// Whoever still has to read the run holds a shared lock on this file.
+const PIN_LOCK: &str = ".pinned";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RunId(String);
@@ -58,8 +61,20 @@ pub struct Run {
 /// What the file system says about a run, without reading it.
 #[derive(Clone, Copy, Debug)]
 pub struct Footprint {
+    /// Of its journals.
     pub bytes: u64,
     pub written_at: Timestamp,
+}
+
+/// While this lasts, no prune deletes its run.
+#[derive(Debug)]
+pub struct Pin(PlacedFile);
+
+impl Pin {
+    /// Whether the run's folder is still the one that was pinned. Other programs can remove it all the same.
+    pub fn is_intact(&self) -> bool {
+        self.0.length_in_place().is_ok()
+    }
 }
 
 impl Run {
@@ -92,22 +107,43 @@ impl Run {
     }
 
     pub fn is_live(&self) -> bool {
-        File::open(self.folder.join(LIVE_LOCK))
-            .is_ok_and(|lock| matches!(lock.try_lock(), Err(TryLockError::WouldBlock)))
+        self.is_locked(LIVE_LOCK)
     }
 
-    /// Deletes the run, unless it is live. Returns whether it did.
-    pub fn delete(&self) -> Result<bool, Error> {
-        let lock = self.open_lock().cannot("lock", &self.folder)?;
-        match lock.try_lock() {
-            Ok(()) => fs::remove_dir_all(&self.folder).cannot("delete", &self.folder).map(|()| true),
-            Err(TryLockError::WouldBlock) => Ok(false),
-            Err(TryLockError::Error(error)) => Err(error).cannot("lock", &self.folder),
+    pub fn is_pinned(&self) -> bool {
+        self.is_locked(PIN_LOCK)
+    }
+
+    /// Keeps the run from prunes, and does not make it live. Its folder must exist.
+    pub fn pin(&self) -> Result<Pin, Error> {
+        let pin = || {
+            let lock = self.open_lock(PIN_LOCK)?;
+            lock.lock_shared()?;
+            PlacedFile::new(lock, self.folder.join(PIN_LOCK)).map(Pin)
+        };
+        match pin() {
+            Ok(pin) if pin.is_intact() => Ok(pin),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error).cannot("lock", &self.folder),
+            _ => Err(Error::NoSuchRun(self.folder.clone())),
         }
     }
 
+    /// Deletes the run, unless it is live or pinned. Returns whether it did.
+    pub fn delete(&self) -> Result<bool, Error> {
+        let mut locks = Vec::new();
+        for name in [LIVE_LOCK, PIN_LOCK] {
+            let lock = self.open_lock(name).cannot("lock", &self.folder)?;
+            match lock.try_lock() {
+                Ok(()) => locks.push(lock),
+                Err(TryLockError::WouldBlock) => return Ok(false),
+                Err(TryLockError::Error(error)) => return Err(error).cannot("lock", &self.folder),
+            }
+        }
+        fs::remove_dir_all(&self.folder).cannot("delete", &self.folder).map(|()| true)
+    }
+
     /// The numbers of its journals, in order.
-    pub(crate) fn journals(&self) -> Result<Vec<u32>, Error> {
+    pub fn journals(&self) -> Result<Vec<u32>, Error> {
         let mut numbers = Vec::new();
         for entry in fs::read_dir(&self.folder).cannot("list", &self.folder)? {
             let path = entry.cannot("list", &self.folder)?.path();
@@ -138,7 +174,7 @@ impl Run {
     pub fn enter(&self) -> Result<File, Error> {
         loop {
             private::create_folder(&self.folder)?;
-            let lock = self.open_lock().and_then(|lock| lock.lock_shared().map(|()| lock));
+            let lock = self.open_lock(LIVE_LOCK).and_then(|lock| lock.lock_shared().map(|()| lock));
             // A prune may have taken the folder away meanwhile.
             if self.folder.is_dir() && (lock.is_err() || self.folder.join(LIVE_LOCK).exists()) {
                 return lock.cannot("lock", &self.folder);
@@ -160,7 +196,12 @@ impl Run {
         }
     }
 
-    fn open_lock(&self) -> io::Result<File> {
-        private::file().create(true).truncate(false).open(self.folder.join(LIVE_LOCK))
+    fn open_lock(&self, name: &str) -> io::Result<File> {
+        private::file().create(true).truncate(false).open(self.folder.join(name))
+    }
+
+    fn is_locked(&self, name: &str) -> bool {
+        File::open(self.folder.join(name))
+            .is_ok_and(|lock| matches!(lock.try_lock(), Err(TryLockError::WouldBlock)))
     }
 }

@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::ArgGroup;
-use jiff::Timestamp;
-use onrecord_recorder::{Home, Run};
-use serde::Serialize;
+use onrecord_recorder::Home;
+use onrecord_recorder::prune::{Due, Limits, prune};
 
 use super::Exit;
 use crate::terminal::{self, Column, Format, Table, units};
@@ -30,54 +29,30 @@ pub(crate) struct Args {
     format: Format,
 }
 
-#[derive(Serialize)]
-struct Row {
-    run: String,
-    written_at: Timestamp,
-    bytes: u64,
-    deleted: bool,
-}
-
 impl Args {
     pub(super) fn run(self, home: &Home) -> Result<Exit> {
-        let runs = home.runs()?;
-        let mut total: u64 = runs.iter().map(|(_, footprint)| footprint.bytes).sum();
-        let (now, mut rows, mut exit) = (Timestamp::now(), Vec::new(), Exit::Fine);
-        for (run, footprint) in runs.iter().rev() {
-            let age = Duration::try_from(now.duration_since(footprint.written_at)).unwrap_or_default();
-            let is_due = self.older_than.is_some_and(|limit| age >= limit)
-                || self.max_size.is_some_and(|limit| total > limit);
-            match is_due.then(|| self.take(run)) {
-                Some(Ok(true)) => {
-                    total -= footprint.bytes;
-                    rows.push(Row {
-                        run: run.name(),
-                        written_at: footprint.written_at,
-                        bytes: footprint.bytes,
-                        deleted: self.yes,
-                    });
-                }
-                Some(Ok(false)) => tracing::info!("keeping {}, which is live", run.name()),
-                Some(Err(error)) => {
-                    tracing::error!("{error}");
-                    exit = Exit::FailedCheck;
-                }
-                None => {}
-            }
+        let pruning = prune(home, Limits { older_than: self.older_than, max_size: self.max_size }, self.yes)?;
+        for (run, why) in &pruning.in_use {
+            tracing::info!("keeping {run}, which {why}");
+        }
+        for error in &pruning.errors {
+            tracing::error!("{error}");
         }
         terminal::unless_closed(match self.format {
-            Format::Json => terminal::print_json(&rows),
-            Format::Text => self.print(&rows),
+            Format::Json => terminal::print_json(&pruning.due),
+            Format::Text => self.print(&pruning.due),
         })?;
-        Ok(exit)
+        if let Some(size) = pruning.size_over_limit {
+            tracing::warn!(
+                "the runs that stay take {}, which is over --max-size; prune again once none is in use",
+                units::bytes(size)
+            );
+        }
+        let is_met = pruning.errors.is_empty() && pruning.size_over_limit.is_none();
+        Ok(if is_met { Exit::Fine } else { Exit::FailedCheck })
     }
 
-    /// Deletes the run or, without `--yes`, says whether it could.
-    fn take(&self, run: &Run) -> Result<bool, onrecord_recorder::Error> {
-        if self.yes { run.delete() } else { Ok(!run.is_live()) }
-    }
-
-    fn print(&self, rows: &[Row]) -> std::io::Result<()> {
+    fn print(&self, rows: &[Due]) -> std::io::Result<()> {
         let mut out = terminal::text_output();
         if rows.is_empty() {
             return writeln!(out, "No run is due.").and_then(|()| out.flush());

@@ -123,4 +123,6 @@ fn prune_lists_first_and_never_takes_a_live_run() {
     assert_eq!(remaining(), 2);
     assert_eq!(lab.run(&["prune", "--max-size", "0", "--yes", "--format", "json"]).json()[0]["run"], "old");
     assert_eq!(remaining(), 1);
+    let unmet = lab.run(&["prune", "--max-size", "0", "--yes"]);
+    assert!(unmet.code == 1 && unmet.stderr.contains("over --max-size"), "{unmet:?}");
 }
