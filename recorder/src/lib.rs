@@ -13,6 +13,7 @@ pub mod private;
 pub mod prune;
 pub mod redact;
 mod run;
+pub mod scrub;
 pub mod stored;
 mod text;
 

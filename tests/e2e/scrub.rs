@@ -38,3 +38,12 @@ fn a_journal_is_never_rewritten() {
     assert_eq!(lab.run(&["scrub", "--redact", "Green", "home/runs"]).code, 1);
     assert_eq!(lab.run(&["verify", "r"]).code, 0);
 }
+
+#[test]
+fn a_file_that_is_not_the_utf16_that_it_claims_is_not_called_clean() {
+    let lab = Lab::new();
+    let text = "\u{feff}password=hunter2-horse".encode_utf16().flat_map(u16::to_le_bytes);
+    lab.write("cut.log", text.chain([b'x']).collect::<Vec<_>>());
+    let ran = lab.run(&["scrub", "--check", "cut.log"]);
+    assert!(ran.code == 2 && ran.stderr.contains("cut.log: it is not Unicode text"), "{ran:?}");
+}
