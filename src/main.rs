@@ -40,6 +40,9 @@ struct Cli {
         help_heading = "Global options"
     )]
     log_format: terminal::Format,
+    /// Write the status lines that a round reads to stdout
+    #[arg(long = &onrecord_rounds::STATUS_FLAG[2..], hide = true)]
+    _report_status: bool,
     #[command(subcommand)]
     command: Command,
 }
@@ -47,6 +50,9 @@ struct Cli {
 fn main() {
     let cli = Cli::try_parse().unwrap_or_else(|error| {
         _ = error.print();
+        if error.use_stderr() {
+            terminal::status::failed(without_usage(&error.to_string()));
+        }
         if error.kind() == ErrorKind::UnknownArgument && lacks_dashes(&error) {
             _ = writeln!(
                 io::stderr(),
@@ -71,9 +77,15 @@ fn main() {
             return Exit::Fine;
         }
         tracing::error!("{error:#}");
+        terminal::status::failed(format!("{error:#}").lines());
         failure()
     });
     process::exit(exit.code());
+}
+
+fn without_usage(error: &str) -> impl Iterator<Item = &str> {
+    let lines = error.trim_start_matches("error: ").lines();
+    lines.take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"))
 }
 
 fn lacks_dashes(error: &clap::Error) -> bool {

@@ -26,8 +26,7 @@ pub struct Pipes {
 
 impl Child {
     pub fn start(program: &Program) -> io::Result<(Self, Pipes)> {
-        let name = program.words.first().ok_or_else(|| io::Error::other("the command is empty"))?;
-        let mut command = program.command(system::find(name));
+        let mut command = program.command(system::find(program.first_word()?));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut group = Group::start(command)?;
         let (Some(input), Some(output), Some(errors)) = group.take_pipes() else {

@@ -1,7 +1,9 @@
 //! What to start, where, and with which environment.
 
 use std::ffi::OsString;
+use std::io;
 use std::path::PathBuf;
+use std::process::Stdio;
 
 use tokio::process::Command;
 
@@ -21,6 +23,16 @@ impl Program {
         Self { words: words.into_iter().map(Into::into).collect(), ..Self::default() }
     }
 
+    /// A line for the system's shell.
+    pub fn in_shell(line: &str) -> Self {
+        let [shell, flag] = if cfg!(windows) { ["cmd", "/C"] } else { ["/bin/sh", "-c"] };
+        Self::new([shell, flag, line])
+    }
+
+    pub fn in_folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self { folder: Some(folder.into()), ..self }
+    }
+
     pub fn with(mut self, name: &str, value: impl Into<OsString>) -> Self {
         self.variables.push((name.into(), value.into()));
         self
@@ -29,6 +41,16 @@ impl Program {
     /// The first word, for messages.
     pub fn name(&self) -> String {
         self.words.first().map(|name| name.to_string_lossy().into_owned()).unwrap_or_default()
+    }
+
+    /// For a program that is the user's from then on, such as a browser. It has no streams, and outlives this process.
+    pub fn start_detached(&self) -> io::Result<()> {
+        let mut command = self.command(self.first_word()?.clone());
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(drop)
+    }
+
+    pub(crate) fn first_word(&self) -> io::Result<&OsString> {
+        self.words.first().ok_or_else(|| io::Error::other("the command is empty"))
     }
 
     /// The command that runs `executable` in the first word's place.

@@ -87,12 +87,12 @@ impl Side {
             .extend(conditions.chain(cells).map(|(key, tally)| (key, (tally.pass, tally.pass + tally.fail))));
         let names = round.slots.iter().flat_map(|slot| &slot.servers);
         side.servers.extend(names.map(|name| (name.clone(), Catalog::default())));
-        for played in round.played()?.into_iter().flatten() {
-            for (tool, (succeeded, all)) in played.facts.tools {
+        for result in round.results()?.into_iter().flatten() {
+            for (tool, (succeeded, all)) in result.facts.tools {
                 let (flawless, runs) = side.rates.entry(("tool", tool)).or_default();
                 (*flawless, *runs) = (*flawless + u64::from(succeeded == all), *runs + 1);
             }
-            for (name, catalog) in played.facts.servers {
+            for (name, catalog) in result.facts.servers {
                 let known = side.servers.entry(name).or_default();
                 known.instructions = catalog.instructions.or(known.instructions.take());
                 known.tools =

@@ -20,8 +20,8 @@ pub(crate) struct Facts {
     pub(crate) doors: BTreeMap<String, Traffic>,
     /// For each tool, how many of its calls succeeded, and how many the upstream may have got.
     pub(crate) tools: BTreeMap<String, (u64, u64)>,
-    pub(crate) errors: Vec<Trouble>,
-    pub(crate) refusals: Vec<Trouble>,
+    pub(crate) errors: Vec<Problem>,
+    pub(crate) refusals: Vec<Problem>,
     pub(crate) feedback: Vec<(String, Value)>,
     pub(crate) inputs: Vec<Input>,
     pub(crate) servers: BTreeMap<String, Catalog>,
@@ -36,7 +36,7 @@ pub struct Traffic {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Trouble {
+pub(crate) struct Problem {
     pub(crate) server: String,
     pub(crate) tool: String,
     pub(crate) cause: String,
@@ -67,11 +67,11 @@ impl Facts {
             let catalog = Catalog { instructions: server.instructions.clone(), tools: server.tools.clone() };
             facts.servers.insert(server.name.clone(), catalog);
         }
-        bundle.calls.iter().filter(|call| call.is_agents_action()).for_each(|call| facts.take_in(call));
+        bundle.calls.iter().filter(|call| call.is_agents_action()).for_each(|call| facts.add_call(call));
         facts
     }
 
-    fn take_in(&mut self, call: &Call) {
+    fn add_call(&mut self, call: &Call) {
         let arguments: Value = serde_json::from_str(call.arguments_object().get()).unwrap_or_default();
         if call.name.as_deref() == Some(FEEDBACK_TOOL) {
             return self
@@ -115,14 +115,14 @@ impl Traffic {
     }
 }
 
-fn count(troubles: &mut Vec<Trouble>, call: &Call, tool: String, cause: String) {
-    let has_room = troubles.len() < MAX_KEPT;
-    match troubles
+fn count(problems: &mut Vec<Problem>, call: &Call, tool: String, cause: String) {
+    let has_room = problems.len() < MAX_KEPT;
+    match problems
         .iter_mut()
         .find(|known| (&known.server, &known.tool, &known.cause) == (&call.server, &tool, &cause))
     {
         Some(known) => known.count += 1,
-        None if has_room => troubles.push(Trouble {
+        None if has_room => problems.push(Problem {
             server: call.server.clone(),
             tool,
             cause,

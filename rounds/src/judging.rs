@@ -10,13 +10,14 @@ use onrecord_recorder::{Home, stored};
 use onrecord_review::{Bundle, Calibration, Condition, Expectation, Expectations, Labels, Ruling};
 use sha2::{Digest, Sha256};
 
-use crate::command::{Launch, files_named};
-use crate::{Error, Plan, Played, Round};
+use crate::command;
+use crate::command_line::files_named;
+use crate::{Error, Plan, Round, RunResult};
 
 const FORMAT: u64 = 1;
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 
-pub struct Bench<'a> {
+pub struct Decider<'a> {
     home: &'a Home,
     redactor: &'a Redactor,
     conditions: Expectations,
@@ -24,7 +25,7 @@ pub struct Bench<'a> {
     folder: PathBuf,
 }
 
-impl<'a> Bench<'a> {
+impl<'a> Decider<'a> {
     pub fn new(home: &'a Home, redactor: &'a Redactor, conditions: Expectations, folder: &Path) -> Self {
         Self { home, redactor, conditions, folder: folder.to_owned() }
     }
@@ -55,20 +56,20 @@ impl<'a> Bench<'a> {
         is_afresh: bool,
         jobs: usize,
     ) -> Result<(), Error> {
-        let played = round.played()?.into_iter().enumerate().filter_map(|(at, played)| Some((at, played?)));
-        let decided =
-            stream::iter(played.filter(|(_, played)| played.void.is_none())).map(async |(at, mut played)| {
-                let run = self.home.find_run(&played.run).map_err(|_| Error::Pruned(played.run.clone()))?;
-                let bundle = Bundle::of_stored(&run)?;
-                played.expectations =
-                    self.decide(&bundle, if is_afresh { &[] } else { &played.expectations }).await?;
-                played.integrity = bundle.integrity.into();
-                tracing::info!("{}: {}", played.run, played.standing().as_str());
-                Ok::<_, Error>((at, played))
-            });
+        let results = round.results()?.into_iter().enumerate().filter_map(|(at, result)| Some((at, result?)));
+        let decided = stream::iter(results.filter(|(_, result)| result.void.is_none())).map(
+            async |(at, mut result)| {
+                let bundle = self.bundle_of(&result.run)?.ok_or_else(|| Error::Pruned(result.run.clone()))?;
+                result.expectations =
+                    self.decide(&bundle, if is_afresh { &[] } else { &result.expectations }).await?;
+                result.integrity = bundle.integrity.into();
+                tracing::info!("{}: {}", result.run, result.standing().as_str());
+                Ok::<_, Error>((at, result))
+            },
+        );
         // Nothing is kept until all is decided, so a round never mixes two sets of conditions.
         let decided: Vec<_> = decided.buffered(jobs).try_collect().await?;
-        decided.iter().try_for_each(|(at, played)| round.keep(*at, played))?;
+        decided.iter().try_for_each(|(at, result)| round.keep(*at, result))?;
         round.adopt_conditions(plan)
     }
 
@@ -79,8 +80,8 @@ impl<'a> Bench<'a> {
         // Round files that share a judge share its calibration, and so their labels.
         let judges: Vec<_> =
             self.judged().map(|condition| self.fingerprint(condition)).collect::<Result<_, _>>()?;
-        let has_our_judge = |played: &Played| {
-            played
+        let has_our_judge = |result: &RunResult| {
+            result
                 .expectations
                 .iter()
                 .filter_map(|one| one.ruling.as_ref())
@@ -88,30 +89,29 @@ impl<'a> Bench<'a> {
         };
         let mut all = Vec::new();
         for round in Round::all(self.home) {
-            all.extend(round.played()?.into_iter().flatten().map(|played| (round.file.clone(), played)));
+            all.extend(round.results()?.into_iter().flatten().map(|result| (round.file.clone(), result)));
         }
-        let sharing = all.iter().filter(|(_, played)| has_our_judge(played)).map(|(file, _)| file.clone());
+        let sharing = all.iter().filter(|(_, result)| has_our_judge(result)).map(|(file, _)| file.clone());
         let files: HashSet<_> = sharing.chain([plan.file.clone()]).collect();
-        all.retain(|(file, played)| files.contains(file) && labelled.contains(&played.run));
+        all.retain(|(file, result)| files.contains(file) && labelled.contains(&result.run));
         let mut calibrations = Vec::new();
         for condition in self.judged() {
             let judge = &self.fingerprint(condition)?;
-            let pair = async |(_, played): &(_, Played)| {
-                let Some(label) = Labels::about(&labels, &played.run, &condition.id) else { return Ok(None) };
+            let pair = async |(_, result): &(_, RunResult)| {
+                let Some(label) = Labels::about(&labels, &result.run, &condition.id) else { return Ok(None) };
                 // Of a pruned run there is only what this very judge said.
-                let Ok(run) = &self.home.find_run(&played.run) else {
-                    let mut rulings = played.expectations.iter().filter_map(|one| one.ruling.as_ref());
+                let Some(bundle) = self.bundle_of(&result.run)? else {
+                    let mut rulings = result.expectations.iter().filter_map(|one| one.ruling.as_ref());
                     return Ok(rulings
                         .find(|ruling| ruling.judge == *judge)
                         .map(|ruling| (label, ruling.verdict)));
                 };
-                let bundle = Bundle::of_stored(run)?;
                 if !condition.applies_to(&bundle) {
                     return Ok(None);
                 }
                 Ok::<_, Error>(Some((
                     label,
-                    self.ruling(condition, &bundle, &played.expectations).await?.verdict,
+                    self.ruling(condition, &bundle, &result.expectations).await?.verdict,
                 )))
             };
             let pairs: Vec<_> = stream::iter(&all).map(pair).buffered(jobs).try_collect().await?;
@@ -120,6 +120,16 @@ impl<'a> Bench<'a> {
             calibrations.push(calibration);
         }
         Ok(calibrations)
+    }
+
+    /// `None` if the run is gone. Half a run, read while a prune deletes it, could pass where the whole fails.
+    fn bundle_of(&self, run: &str) -> Result<Option<Bundle>, Error> {
+        let Ok(run) = self.home.find_run(run) else { return Ok(None) };
+        match run.pin() {
+            Ok(_pin) => Ok(Some(Bundle::of_stored(&run)?)),
+            Err(onrecord_recorder::Error::NoSuchRun(_)) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
     }
 
     fn judged(&self) -> impl Iterator<Item = &Condition> {
@@ -137,15 +147,16 @@ impl<'a> Bench<'a> {
         if let Some(ruling) = known.find(|ruling| ruling.judge == judge && ruling.verdict.is_some()) {
             return Ok(ruling.clone());
         }
-        let launch = Launch::in_shell(condition.judge.as_deref().unwrap_or(""), &self.folder)
+        let program = command::in_shell(condition.judge.as_deref().unwrap_or(""), &self.folder)
             .with("ONRECORD_CONDITION", condition.description.as_ref().unwrap_or(&condition.id))
             .with(
                 "ONRECORD_RUBRIC",
                 condition.rubric.as_ref().map(|rubric| self.folder.join(rubric)).unwrap_or_default(),
             );
         let document = serde_json::to_value(bundle).map_err(|error| Error::Undecidable(error.to_string()))?;
-        let said =
-            launch.run(&serde_json::to_vec(bundle).unwrap_or_default(), TIME_LIMIT).await.text("the judge");
+        let finished =
+            command::run(&program, &serde_json::to_vec(bundle).unwrap_or_default(), TIME_LIMIT).await;
+        let said = command::output_of(&finished, "the judge");
         let scrub = |text: String| String::from_utf8_lossy(&self.redactor.file(text.as_bytes())).into_owned();
         Ok(Ruling::read(judge, said.map(scrub).map_err(scrub), &document))
     }

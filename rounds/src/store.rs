@@ -1,4 +1,4 @@
-//! A round on disk: `rounds/ID/round.json`, and a file for each slot that has been played.
+//! A round on disk: `rounds/ID/round.json`, and a file for each slot that has been run.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -37,7 +37,7 @@ pub(crate) struct Criterion {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Played {
+pub struct RunResult {
     pub run: String,
     /// Why the run says nothing about the upstream, if it does not.
     pub void: Option<String>,
@@ -57,7 +57,7 @@ pub enum Standing {
     Undecided,
     Fail,
     Void,
-    /// Not played yet.
+    /// Not run yet.
     Pending,
 }
 
@@ -90,8 +90,8 @@ impl Round {
         Self::all(home).into_iter().find(is_of_file).ok_or_else(|| Error::NoSuchRound(name.to_owned()))
     }
 
-    /// `None` for each slot that has not been played.
-    pub fn played(&self) -> Result<Vec<Option<Played>>, Error> {
+    /// `None` for each slot that has not been run.
+    pub fn results(&self) -> Result<Vec<Option<RunResult>>, Error> {
         (0..self.slots.len()).map(|at| Ok(stored::read(&self.slot_file(at), FORMAT)?)).collect()
     }
 
@@ -99,7 +99,7 @@ impl Round {
         self.conditions.iter().filter(|condition| condition.is_judged).map(|condition| &*condition.id)
     }
 
-    pub(crate) fn unplayed(&self) -> Vec<usize> {
+    pub(crate) fn pending(&self) -> Vec<usize> {
         (0..self.slots.len()).filter(|at| !self.slot_file(*at).exists()).collect()
     }
 
@@ -107,7 +107,7 @@ impl Round {
     pub(crate) fn begin(home: &Home, plan: &Plan, may_resume: bool) -> Result<(Self, File), Error> {
         let latest = Self::all(home).into_iter().find(|round| round.file == plan.file);
         let interrupted = latest.filter(|round| {
-            may_resume && round.fingerprint == plan.fingerprint && !round.unplayed().is_empty()
+            may_resume && round.fingerprint == plan.fingerprint && !round.pending().is_empty()
         });
         if let Some((lock, round)) = interrupted.and_then(|round| Some((lock(&round.folder).ok()?, round))) {
             return Ok((round, lock));
@@ -139,8 +139,8 @@ impl Round {
         Ok(stored::write(&self.folder.join("round.json"), FORMAT, self)?)
     }
 
-    pub(crate) fn keep(&self, at: usize, played: &Played) -> Result<(), Error> {
-        Ok(stored::write(&self.slot_file(at), FORMAT, played)?)
+    pub(crate) fn keep(&self, at: usize, result: &RunResult) -> Result<(), Error> {
+        Ok(stored::write(&self.slot_file(at), FORMAT, result)?)
     }
 
     fn at(folder: PathBuf) -> Result<Option<Self>, Error> {
@@ -159,7 +159,7 @@ fn lock(folder: &Path) -> std::io::Result<File> {
     file.try_lock().map_err(std::io::Error::from).map(|()| file)
 }
 
-impl Played {
+impl RunResult {
     /// The worst of its conditions.
     pub fn standing(&self) -> Standing {
         let worst = self.expectations.iter().map(|expectation| self.standing_in(&expectation.id)).max();

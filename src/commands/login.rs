@@ -2,11 +2,11 @@
 
 use std::io::Write;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{env, io};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use onrecord_process::Program;
 use onrecord_proxy::login::{Login, Logins, SignIn, SignInOptions};
 use onrecord_recorder::Home;
 use serde_json::{Value, json};
@@ -75,7 +75,9 @@ impl Args {
                         "the sign-in was not finished in {limit:?}; try again, or allow more with --timeout"
                     )
                 })??;
-            if let Some(end) = login.expires_at().filter(|_| !login.can_refresh()) {
+            if let Some(end) = login.expires_at()
+                && !login.can_refresh()
+            {
                 tracing::warn!(
                     "the server gave no refresh token, so this login lapses at {}",
                     units::local_date(end)
@@ -128,10 +130,9 @@ fn open_browser(address: &str) -> io::Result<()> {
         None if cfg!(target_os = "macos") => ("open".into(), &[]),
         None => ("xdg-open".into(), &[]),
     };
-    let mut command = Command::new(program);
-    onrecord_process::flag_variables().for_each(|name| _ = command.env_remove(name));
-    command.args(flags).arg(address).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    command.spawn().map(drop)
+    let mut browser = Program::new([program]);
+    browser.words.extend(flags.iter().chain([&address]).map(Into::into));
+    browser.start_detached()
 }
 
 fn list(logins: &Logins, format: Format) -> Result<Exit> {

@@ -61,7 +61,7 @@ pub(crate) enum Command {
     /// Hold a transcript against the record, and decide pass conditions
     Check(check::Args),
     /// Run scenarios × agents × repeats through the proxy, and decide their pass conditions
-    Round(round::PlayArgs),
+    Round(round::RunArgs),
     /// List the rounds
     Rounds(round::ListArgs),
     /// Print a round's report again

@@ -3,6 +3,7 @@
 mod data;
 pub(crate) mod junit;
 pub(crate) mod log;
+pub(crate) mod status;
 pub(crate) mod style;
 mod table;
 pub(crate) mod units;

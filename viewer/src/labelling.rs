@@ -98,8 +98,8 @@ fn blind_report(
     labels: &[Label],
     is_revealed: bool,
 ) -> Result<(Report, BTreeSet<String>), Fault> {
-    let (mut played, mut hidden) = (round.played()?, BTreeSet::new());
-    for run in played.iter_mut().flatten().filter(|_| !is_revealed) {
+    let (mut results, mut hidden) = (round.results()?, BTreeSet::new());
+    for run in results.iter_mut().flatten().filter(|_| !is_revealed) {
         let unlabelled =
             run.expectations.iter_mut().filter(|one| Labels::about(labels, &run.run, &one.id).is_none());
         for expectation in unlabelled.filter(|one| one.ruling.is_some()) {
@@ -108,7 +108,7 @@ fn blind_report(
             hidden.insert(run.run.clone());
         }
     }
-    Ok((Report::of_played(round, &played), hidden))
+    Ok((Report::of_results(round, &results), hidden))
 }
 
 /// The turns and the agent's calls, in order and in full.

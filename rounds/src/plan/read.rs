@@ -12,7 +12,7 @@ use toml::de::DeTable;
 
 use super::table::{Source, Table, suggest};
 use super::{Plan, Scenario, Server, Settings, User};
-use crate::{Error, command};
+use crate::{Error, command_line};
 
 const MAX_RUNS: usize = 100_000;
 const SETTINGS: [&str; 5] = ["repeats", "timeout", "before", "after", "allow_tools"];
@@ -186,7 +186,7 @@ impl Reader<'_> {
 
     fn command(&self, table: &Table<'_>, key: &str) -> Option<String> {
         let line = table.text(key)?;
-        command::fault_in(&line, self.folder).inspect(|fault| table.note(key, fault));
+        command_line::fault_in(&line, self.folder).inspect(|fault| table.note(key, fault));
         Some(line)
     }
 
@@ -208,7 +208,7 @@ impl Reader<'_> {
         for condition in conditions.iter() {
             let unknown = condition.scenarios.iter().flatten().filter(|id| !known.contains(&id.as_str()));
             let unknown = unknown.map(|id| format!("there is no scenario `{id}`; {}", suggest(id, &known)));
-            let bad_judge = condition.judge.as_ref().and_then(|judge| command::fault_in(judge, &folder));
+            let bad_judge = condition.judge.as_ref().and_then(|judge| command_line::fault_in(judge, &folder));
             let no_rubric = condition.rubric.iter().filter(|rubric| !folder.join(rubric).is_file());
             for fault in
                 unknown.chain(bad_judge).chain(no_rubric.map(|rubric| format!("there is no rubric {rubric}")))

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 pub use crate::facts::Traffic;
 use crate::store::Criterion;
-use crate::{Error, Played, Round, Slot, Standing};
+use crate::{Error, Round, RunResult, Slot, Standing};
 pub use sections::{Section, Text};
 pub use statistics::Tally;
 pub(crate) use statistics::chance_of_luck;
@@ -77,25 +77,25 @@ pub struct RunRow {
     pub expectations: Vec<Expectation>,
 }
 
-type Runs<'a> = [(&'a Slot, Option<&'a Played>)];
+type Runs<'a> = [(&'a Slot, Option<&'a RunResult>)];
 
 impl Report {
     pub fn of(round: &Round) -> Result<Self, Error> {
-        Ok(Self::of_played(round, &round.played()?))
+        Ok(Self::of_results(round, &round.results()?))
     }
 
-    pub fn of_played(round: &Round, played: &[Option<Played>]) -> Self {
-        let runs: Vec<_> = round.slots.iter().zip(played.iter().map(Option::as_ref)).collect();
+    pub fn of_results(round: &Round, results: &[Option<RunResult>]) -> Self {
+        let runs: Vec<_> = round.slots.iter().zip(results.iter().map(Option::as_ref)).collect();
         let mut conditions: Vec<_> =
             round.conditions.iter().filter_map(|criterion| Condition::of(criterion, &runs)).collect();
         conditions.sort_by_key(|condition| (!condition.kill, std::cmp::Reverse(condition.outcome)));
         let outcome = match conditions.iter().map(|condition| condition.outcome).max() {
             Some(Standing::Fail) => Standing::Fail,
-            Some(Standing::Pass) if played.iter().all(Option::is_some) => Standing::Pass,
+            Some(Standing::Pass) if results.iter().all(Option::is_some) => Standing::Pass,
             _ => Standing::Undecided,
         };
         let firsts = round.slots.iter().filter(|slot| slot.repeat == 1);
-        let done: Vec<_> = runs.iter().filter_map(|(slot, played)| Some((*slot, (*played)?))).collect();
+        let done: Vec<_> = runs.iter().filter_map(|(slot, result)| Some((*slot, (*result)?))).collect();
         Self {
             round: round.id.clone(),
             file: round.file.clone(),
@@ -108,7 +108,7 @@ impl Report {
             feedback: traffic::feedback(&done),
             doors: traffic::doors(&done),
             door_differences: traffic::differences(&done),
-            runs: runs.iter().map(|(slot, played)| RunRow::of(slot, *played)).collect(),
+            runs: runs.iter().map(|(slot, result)| RunRow::of(slot, *result)).collect(),
         }
     }
 }
@@ -120,7 +120,7 @@ impl Condition {
         let applies = |slot: &Slot| scenarios.as_ref().is_none_or(|only| only.contains(&slot.scenario));
         let gating = runs.iter().filter(|(slot, _)| applies(slot) && !slot.is_baseline());
         let tally: Tally = gating
-            .map(|(_, played)| played.map_or(Standing::Pending, |played| played.standing_in(&id)))
+            .map(|(_, result)| result.map_or(Standing::Pending, |result| result.standing_in(&id)))
             .collect();
         let is_gate = tally.runs > 0 || !runs.iter().any(|(slot, _)| applies(slot));
         let outcome = tally.against(pass_rate);
@@ -141,11 +141,12 @@ impl Cell {
         let own = || {
             runs.iter()
                 .filter(|(slot, _)| (&slot.scenario, &slot.agent) == (&first.scenario, &first.agent))
-                .map(|(_, played)| *played)
+                .map(|(_, result)| *result)
         };
-        let tally: Tally = own().map(|played| played.map_or(Standing::Pending, Played::standing)).collect();
+        let tally: Tally =
+            own().map(|result| result.map_or(Standing::Pending, RunResult::standing)).collect();
         let is_never_reached = |id: &&String| {
-            let standings: Tally = own().flatten().map(|played| played.standing_in(id)).collect();
+            let standings: Tally = own().flatten().map(|result| result.standing_in(id)).collect();
             standings.not_reached > 0 && standings.not_reached + standings.void == standings.runs
         };
         Self {
@@ -165,15 +166,15 @@ impl Cell {
 }
 
 impl RunRow {
-    fn of(slot: &Slot, played: Option<&Played>) -> Self {
+    fn of(slot: &Slot, result: Option<&RunResult>) -> Self {
         Self {
-            run: played.map(|played| played.run.clone()),
+            run: result.map(|result| result.run.clone()),
             slot: slot.clone(),
-            outcome: played.map_or(Standing::Pending, Played::standing),
-            reasons: played.map(Played::reasons).unwrap_or_default(),
-            warnings: played.map(|played| played.warnings.clone()).unwrap_or_default(),
-            seconds: played.map(|played| played.seconds),
-            expectations: played.map(|played| played.expectations.clone()).unwrap_or_default(),
+            outcome: result.map_or(Standing::Pending, RunResult::standing),
+            reasons: result.map(RunResult::reasons).unwrap_or_default(),
+            warnings: result.map(|result| result.warnings.clone()).unwrap_or_default(),
+            seconds: result.map(|result| result.seconds),
+            expectations: result.map(|result| result.expectations.clone()).unwrap_or_default(),
         }
     }
 }

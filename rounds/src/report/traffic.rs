@@ -6,10 +6,10 @@ use onrecord_recorder::journal::Door;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::facts::{Facts, Traffic, Trouble};
-use crate::{Played, Slot};
+use crate::facts::{Facts, Problem, Traffic};
+use crate::{RunResult, Slot};
 
-type Done<'a> = [(&'a Slot, &'a Played)];
+type Done<'a> = [(&'a Slot, &'a RunResult)];
 
 /// Calls of one tool that ended badly for one cause.
 #[derive(Serialize)]
@@ -45,10 +45,10 @@ pub struct Difference {
 }
 
 /// The most widespread first.
-pub(super) fn groups(done: &Done<'_>, troubles: fn(&Facts) -> &Vec<Trouble>) -> Vec<Group> {
+pub(super) fn groups(done: &Done<'_>, problems: fn(&Facts) -> &Vec<Problem>) -> Vec<Group> {
     let mut groups = BTreeMap::new();
-    for (slot, played) in done {
-        for Trouble { server, tool, cause, call, count } in troubles(&played.facts) {
+    for (slot, result) in done {
+        for Problem { server, tool, cause, call, count } in problems(&result.facts) {
             let has_called = |facts: &Facts| {
                 facts.tools.contains_key(tool) || facts.refusals.iter().any(|refused| refused.tool == *tool)
             };
@@ -58,9 +58,9 @@ pub(super) fn groups(done: &Done<'_>, troubles: fn(&Facts) -> &Vec<Trouble>) -> 
                 cause: cause.clone(),
                 calls: 0,
                 runs: 0,
-                of_runs: done.iter().filter(|(_, played)| has_called(&played.facts)).count(),
+                of_runs: done.iter().filter(|(_, result)| has_called(&result.facts)).count(),
                 agents: BTreeSet::new(),
-                run: played.run.clone(),
+                run: result.run.clone(),
                 call: call.clone(),
             });
             (group.calls, group.runs) = (group.calls + count, group.runs + 1);
@@ -74,10 +74,10 @@ pub(super) fn groups(done: &Done<'_>, troubles: fn(&Facts) -> &Vec<Trouble>) -> 
 
 pub(super) fn feedback(done: &Done<'_>) -> Vec<Feedback> {
     let mut all = Vec::new();
-    for (Slot { scenario, agent, .. }, played) in done {
-        for (call, said) in played.facts.feedback.iter().cloned() {
+    for (Slot { scenario, agent, .. }, result) in done {
+        for (call, said) in result.facts.feedback.iter().cloned() {
             all.push(Feedback {
-                run: played.run.clone(),
+                run: result.run.clone(),
                 call,
                 scenario: scenario.clone(),
                 agent: agent.clone(),
@@ -90,7 +90,7 @@ pub(super) fn feedback(done: &Done<'_>) -> Vec<Feedback> {
 
 pub(super) fn doors(done: &Done<'_>) -> BTreeMap<String, Traffic> {
     let mut doors = BTreeMap::<_, Traffic>::new();
-    for (door, traffic) in done.iter().flat_map(|(_, played)| &played.facts.doors) {
+    for (door, traffic) in done.iter().flat_map(|(_, result)| &result.facts.doors) {
         doors.entry(door.clone()).or_default().add(*traffic);
     }
     doors
@@ -99,7 +99,7 @@ pub(super) fn doors(done: &Done<'_>) -> BTreeMap<String, Traffic> {
 pub(super) fn differences(done: &Done<'_>) -> Vec<Difference> {
     // For each input, door and tool: whether it was accepted, or `None` where that varied.
     let mut seen = BTreeMap::<&str, [BTreeMap<&str, Option<bool>>; 2]>::new();
-    for input in done.iter().flat_map(|(_, played)| &played.facts.inputs) {
+    for input in done.iter().flat_map(|(_, result)| &result.facts.inputs) {
         let tools = &mut seen.entry(&input.fields).or_default()[usize::from(input.door == Door::Rest)];
         let verdict = tools.entry(&input.tool).or_insert(Some(input.is_accepted));
         *verdict = verdict.filter(|before| *before == input.is_accepted);

@@ -11,7 +11,7 @@ use onrecord_recorder::journal::RunSurvey;
 use onrecord_recorder::redact::Redactor;
 use onrecord_recorder::{Home, Run, private, read_text};
 use onrecord_review::{Bundle, Expectations, Outcome, TRANSCRIPT_FILE, Transcript};
-use onrecord_rounds::Bench;
+use onrecord_rounds::Decider;
 
 use super::Exit;
 use super::selection::{find_run, warn_of_doubts};
@@ -68,7 +68,7 @@ impl Args {
         bundle.expectations = Some(match conditions.zip(self.expect) {
             Some((conditions, path)) => {
                 let (redactor, path) = (new_redactor(home, Vec::new())?, std::path::absolute(path)?);
-                Bench::new(home, &redactor, conditions, path.parent().unwrap_or(&path))
+                Decider::new(home, &redactor, conditions, path.parent().unwrap_or(&path))
                     .decide(&bundle, &[])
                     .await?
             }

@@ -1,35 +1,28 @@
 //! An agent with a script in place of a model. It reaches the server as any client would: by starting the proxy.
 
-use std::process::Stdio;
-
 use anyhow::{Context, Result, ensure};
+use onrecord_process::{Child, Pipes, Program, read_end};
 use onrecord_recorder::{Home, RunId};
 use rmcp::model::CallToolRequestParams;
 use serde_json::{Value, json};
-use tokio::process::Command;
+
+const MAX_LOG: usize = 64 * 1024;
 
 pub(super) const CLAIM: &str = "Renaming works. I listed the widgets again, and nothing of mine is left.";
 
 /// Returns its transcript, in the plain format.
 pub(super) async fn act(home: &Home, run: &RunId) -> Result<Value> {
     let onrecord = std::env::current_exe().context("cannot find this program's own file")?;
-    let mut proxy = Command::new(&onrecord);
-    onrecord_process::flag_variables().for_each(|name| _ = proxy.env_remove(name));
-    proxy.env_remove("WIDGETS_FILE").arg("--home").arg(home.path()).args([
-        "mcp",
-        "--run",
-        run.as_str(),
-        "--server",
-        "widgets",
-        "--tag",
-        "demo=true",
-    ]);
-    proxy.args(["--guard", "auto", "--workspace", run.as_str(), "--"]).arg(&onrecord).arg("demo-server");
-    let mut proxy = proxy.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let pipes = proxy.stdout.take().zip(proxy.stdin.take()).context("the proxy has no pipes")?;
+    let mut program = Program::new([onrecord.as_os_str(), "--home".as_ref(), home.path().as_ref()]);
+    let flags = ["mcp", "--run", run.as_str(), "--server", "widgets", "--tag", "demo=true"];
+    let guard = ["--guard", "auto", "--workspace", run.as_str(), "--"];
+    program.words.extend(flags.iter().chain(&guard).map(Into::into));
+    program.words.extend([onrecord.into(), "demo-server".into()]);
+    // The script counts on the widgets that the server starts with.
+    let (mut proxy, Pipes { input, output, errors }) = Child::start(&program.with("WIDGETS_FILE", ""))?;
 
     let script = async {
-        let client = rmcp::serve_client((), pipes).await?;
+        let client = rmcp::serve_client((), (output, input)).await?;
         client.list_all_tools().await?;
         let mut calls = Vec::new();
         for (tool, arguments) in [
@@ -53,12 +46,8 @@ pub(super) async fn act(home: &Home, run: &RunId) -> Result<Value> {
             {"role": "assistant", "calls": calls, "text": CLAIM},
         ]))
     };
-    let (acted, ended) = tokio::join!(script, proxy.wait_with_output());
-    let ended = ended?;
-    ensure!(
-        ended.status.success(),
-        "the demo's proxy failed:\n{}",
-        String::from_utf8_lossy(&ended.stderr).trim_end()
-    );
+    let mut log = Vec::new();
+    let (acted, code, ()) = tokio::join!(script, proxy.wait(), read_end(errors, MAX_LOG, &mut log));
+    ensure!(code? == 0, "the demo's proxy failed:\n{}", String::from_utf8_lossy(&log).trim_end());
     acted
 }

@@ -68,7 +68,7 @@ pub(super) async fn run(home: &Home) -> Result<Exit> {
 }
 
 pub(super) async fn serve(loses_renames: bool) -> Result<Exit> {
-    let file = std::env::var_os("WIDGETS_FILE").map(PathBuf::from);
+    let file = std::env::var_os("WIDGETS_FILE").filter(|path| !path.is_empty()).map(PathBuf::from);
     server::Widgets::load(file, loses_renames).serve(rmcp::transport::stdio()).await?.waiting().await?;
     Ok(Exit::Fine)
 }

@@ -17,6 +17,7 @@ use onrecord_recorder::journal::{Door, Party};
 
 use super::Exit;
 use super::setup::{GuardArgs, RecordArgs, Started, UpstreamArgs};
+use crate::terminal::status;
 use crate::values;
 use listening::ListenArgs;
 pub(super) use step::StepArgs;
@@ -121,7 +122,7 @@ impl McpArgs {
         };
         let relay = McpRelay::start(pipeline.into(), opened.upstream, self.max_children.into()).await?;
         let listener = reservation.listen()?;
-        tracing::info!("listening on {}/mcp", listener.origin());
+        status::listening(format!("{}/mcp", listener.origin()));
         relay.serve(listener, signals).await;
         Ok(Exit::Fine)
     }
@@ -138,7 +139,7 @@ impl RestArgs {
         let signals = Signals::catch(true)?;
         let Started { pipeline, opened, .. } = self.common.start(home, Door::Rest).await?;
         let (remote, listener) = (opened.into_remote()?, reservation.listen()?);
-        tracing::info!("listening on {}", listener.origin());
+        status::listening(listener.origin().to_string());
         serve_rest(pipeline.into(), signals, listener, remote).await;
         Ok(Exit::Fine)
     }

@@ -1,7 +1,7 @@
 //! `onrecord round-step`: what a round does around a run, from the very arguments that the proxy gets.
 
 use std::collections::BTreeSet;
-use std::io::{self, Write};
+use std::io;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
@@ -9,12 +9,13 @@ use onrecord_guard::ledger::Selection;
 use onrecord_proxy::GuardSettings;
 use onrecord_recorder::Home;
 use onrecord_recorder::journal::Door;
-use onrecord_rounds::ROUND_TAG;
+use onrecord_rounds::{ProxyStatus, ROUND_TAG};
 
 use super::{CommonArgs, McpArgs, RestArgs};
 use crate::commands::Exit;
 use crate::commands::setup::Prepared;
 use crate::commands::sweep::sweep_runs;
+use crate::terminal::status;
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -28,7 +29,7 @@ pub(crate) struct StepArgs {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Step {
-    /// Fail as the proxy would at its start, or print the name of its lock
+    /// Fail as the proxy would at its start, or report the name of its lock
     Check,
     /// Take that lock for the run, and keep it until the end of the input
     Hold,
@@ -62,7 +63,7 @@ impl StepArgs {
                         program.display()
                     );
                 }
-                writeln!(io::stdout(), "{}", lock.map(|(_, (key, _))| key).unwrap_or_default())?;
+                status::report(&ProxyStatus::Checked { lock: lock.map(|(_, (key, _))| key) });
             }
             (Step::Hold, Some((settings, (key, us)))) => hold(settings, &key, &us)?,
             (Step::Hold, None) => bail!("these arguments take no lock"),
@@ -79,12 +80,12 @@ fn hold(settings: &GuardSettings, key: &str, us: &onrecord_guard::locks::Holder)
         match settings.locks.share(key, &us)? {
             Ok(held) => break held,
             Err(Some(holder)) if !std::mem::replace(&mut is_told, true) => {
-                tracing::info!("waiting for the lock on {}, which {} holds", us.lock, holder.owner);
+                status::report(&ProxyStatus::Waiting { lock: us.lock, holder: holder.owner });
             }
             Err(_) => std::thread::sleep(RETRY_INTERVAL),
         }
     };
-    tracing::info!("holding the lock on {}", us.lock);
+    status::report(&ProxyStatus::Holding);
     Ok(io::copy(&mut io::stdin(), &mut io::sink()).map(drop)?)
 }
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::{Result, ensure};
 use onrecord_recorder::Home;
 use onrecord_review::Calibration;
-use onrecord_rounds::{Bench, Error, Plan, Report, Round};
+use onrecord_rounds::{Decider, Error, Plan, Report, Round};
 
 use super::print::{self, ReportFormat};
 use super::secrets::redactor_for;
@@ -36,18 +36,18 @@ impl JudgeArgs {
         let mut round = Round::find(home, self.round.as_deref())?;
         let plan = Plan::read(&round.file)?;
         let (redactor, jobs) = (redactor_for(&plan, home)?, self.jobs.into());
-        let bench = Bench::of(home, &redactor, &plan);
+        let decider = Decider::of(home, &redactor, &plan);
         if !self.calibrate {
-            bench.decide_again(&mut round, &plan, true, jobs).await?;
+            decider.decide_again(&mut round, &plan, true, jobs).await?;
             return print::report(&Report::of(&round)?, self.format);
         }
         ensure!(
             matches!(self.format, ReportFormat::Text | ReportFormat::Json),
             "--calibrate takes --format text or json"
         );
-        let calibrations = bench.calibrate(&plan, jobs).await?;
+        let calibrations = decider.calibrate(&plan, jobs).await?;
         ensure!(!calibrations.is_empty(), "no condition of {} has a `judge`", round.file.display());
-        match bench.decide_again(&mut round, &plan, false, jobs).await {
+        match decider.decide_again(&mut round, &plan, false, jobs).await {
             Ok(()) => tracing::info!("{}; `onrecord report` says more", Report::of(&round)?.headline()),
             Err(error @ Error::Pruned(_)) => tracing::info!("{error}"),
             Err(error) => return Err(error.into()),

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use onrecord_process::Signals;
 use onrecord_recorder::Home;
-use onrecord_rounds::{Director, Plan, Report, Round};
+use onrecord_rounds::{Plan, Report, Round, Runner};
 use serde_json::json;
 
 use super::Exit;
@@ -23,7 +23,7 @@ const EXIT_CODES: &str = "Exit codes: 0 every condition has its pass rate; 1 one
 
 #[derive(clap::Args)]
 #[command(after_help = EXIT_CODES)]
-pub(crate) struct PlayArgs {
+pub(crate) struct RunArgs {
     /// The round file
     file: PathBuf,
     /// Check the file, and list the runs that it would make
@@ -57,18 +57,18 @@ pub(crate) struct ReportArgs {
     format: ReportFormat,
 }
 
-impl PlayArgs {
+impl RunArgs {
     pub(super) async fn run(self, home: &Home) -> Result<Exit> {
         let plan = Plan::read(&self.file)?;
         let program = std::env::current_exe().context("cannot find this program's own file")?;
         // A pattern that is not valid is reported with its line, by the check below.
         let redactor = redactor_for(&plan, home)?;
-        let director = Director::new(&plan, home, &redactor, program).await?;
+        let runner = Runner::new(&plan, home, &redactor, program).await?;
         if self.dry_run {
             return print::slots(&plan.slots(), self.format).map(|()| Exit::Fine);
         }
         let mut signals = Signals::catch(true)?;
-        let round = director.play(self.jobs.into(), !self.fresh, async { _ = signals.next().await }).await?;
+        let round = runner.run(self.jobs.into(), !self.fresh, async { _ = signals.next().await }).await?;
         print::report(&Report::of(&round)?, self.format)
     }
 }

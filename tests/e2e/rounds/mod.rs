@@ -1,7 +1,7 @@
 //! Rounds on the demo's server, with agents that are shell scripts.
 
 mod judges;
-mod playing;
+mod running;
 mod wrong_passes;
 
 use serde_json::Value;

@@ -1,5 +1,7 @@
 //! Runs that could be taken for passes, and are not.
 
+use std::fs;
+
 use serde_json::json;
 
 use super::{ANYTHING, CREATE, each};
@@ -106,4 +108,52 @@ fn compare_shows_a_server_that_is_gone_and_doubts_a_round_that_is_void() {
     assert!(ran.code == 0 && ran.stdout.contains("other: instructions removed"), "{ran:?}");
     let ran = compare_with("false", &scenario("a", "app"));
     assert!(ran.code == 3 && !ran.stdout.contains("removed"), "{ran:?}");
+}
+
+const NO_CREATE: &str = "[[expect]]\nid = 'x'\nnever = 'any(.calls[]; .name == \"create_widget\")'";
+
+#[test]
+fn a_prune_leaves_a_run_until_it_is_decided() {
+    let lab = Lab::new();
+    lab.cast("", "", &format!("sh = 'sh agent.sh'\n[[scenario]]\nid = 'a'\nturns = [{CREATE}]"), NO_CREATE);
+    // The server starts for the agent, and again for the sweep, when the run is no longer live.
+    lab.write(
+        "cast/server.sh",
+        format!("{BINARY} prune --max-size 0 --yes >&2 2>>$HOME/pruned\nexec \"$@\""),
+    );
+    let file = fs::read_to_string(lab.path("cast/round.toml")).unwrap();
+    lab.write("cast/round.toml", file.replace(r#""env""#, r#""sh", "server.sh", "env""#));
+    let ran = lab.round(&[]);
+    assert_eq!((ran.code, each(&ran.json()["runs"], "outcome")), (1, vec!["fail"]), "{ran:?}");
+    let pruned = fs::read_to_string(lab.path("pruned")).unwrap();
+    assert!(pruned.contains("a round has yet to decide"), "{pruned}{ran:?}");
+}
+
+#[test]
+fn a_run_whose_record_is_removed_is_void() {
+    let run = "$HOME/home/runs/$ONRECORD_RUN";
+    for (after, agent) in [
+        (format!("rm -r {run}; echo gone"), "sh agent.sh".to_owned()),
+        (format!("rm {run}/1.jsonl"), "sh agent.sh".to_owned()),
+        ("true".to_owned(), format!("sh agent.sh; rm -r {run}; mkdir {run}")),
+    ] {
+        let lab = Lab::new();
+        let rest = format!("sh = '{agent}'\n[[scenario]]\nid = 'a'\nturns = [{CREATE}]");
+        lab.cast(&format!("after = '{after}'"), "", &rest, NO_CREATE);
+        let ran = lab.round(&[]);
+        assert_eq!(
+            (ran.code, &ran.json()["runs"][0]["reasons"]),
+            (3, &json!(["its record was removed before it was decided"])),
+            "{after}: {ran:?}"
+        );
+    }
+}
+
+#[test]
+fn a_reply_that_is_no_text_is_not_guessed_at() {
+    let lab = Lab::new();
+    lab.cast("", "", &format!("sh = 'cat reply'\n{ONE_TURN}"), ANYTHING);
+    lab.write("cast/reply", b"caf\xe9");
+    let ran = lab.round(&[]);
+    assert!(ran.code == 3 && ran.stdout.contains("not Unicode text"), "{ran:?}");
 }

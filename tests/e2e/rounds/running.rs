@@ -264,3 +264,23 @@ fn every_mistake_is_named_with_its_line_before_anything_starts() {
     assert_eq!(each(&lab.round(&["--dry-run"]).json(), "scenario"), ["a", "a"]);
     assert!(!lab.path("ran").exists() && !lab.path("home/runs").exists());
 }
+
+#[test]
+fn locks_addresses_and_errors_reach_a_round_whatever_the_log_format() {
+    let lab = Lab::new();
+    let round = |flags: &str| {
+        let rest = "sh = 'echo $ONRECORD_REST_URL'\n[[scenario]]\nid = 'a'\nturns = ['hi']";
+        let api = format!("]\napi = ['rest', '--log-format', 'json', '--url', 'http://127.0.0.1:1', {flags}");
+        let condition = "[[expect]]\nid = 'x'\nalways = 'any(.replies[]; startswith(\"http://127.0.0.1:\"))'";
+        lab.cast("", &api, rest, condition);
+        lab.round(&[])
+    };
+    let ran = round("'--lock-name', 'api'");
+    assert_eq!(ran.code, 0, "{ran:?}");
+    for (flags, words) in
+        [("'--guard', 'none.toml'", "none.toml"), ("'--lok'", "'--lok'"), ("'--help'", "--help")]
+    {
+        let ran = round(flags);
+        assert!(ran.code == 2 && ran.stderr.contains(words) && !ran.stderr.contains("Usage"), "{ran:?}");
+    }
+}

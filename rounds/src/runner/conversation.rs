@@ -4,14 +4,14 @@ use std::path::Path;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use onrecord_process::Child;
+use onrecord_process::{Child, Program, Signal, run_to_end};
 use onrecord_recorder::Run;
 use onrecord_recorder::journal::Integrity;
 use onrecord_review::Transcript;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::command::Launch;
+use crate::command;
 use crate::plan::{Scenario, User};
 
 /// How long an agent's proxies have to end by themselves, and then after a signal.
@@ -44,23 +44,31 @@ impl<'a> Conversation<'a> {
     }
 
     /// `Err` says why the run is void. `listeners` of the run's journals stay open throughout.
-    pub(super) async fn hold(&mut self, agent: &Launch, run: &Run, listeners: usize) -> Result<(), String> {
+    pub(super) async fn run_turns(
+        &mut self,
+        agent: &Program,
+        run: &Run,
+        listeners: usize,
+    ) -> Result<(), String> {
         let deadline = Instant::now() + self.scenario.settings.timeout;
         for turn in 1.. {
             let Some(message) = self.next_message(turn, deadline).await? else { break };
             self.items.push(json!({"role": "user", "text": message, "at": Timestamp::now()}));
             self.said.push(json!({"role": "user", "text": message}));
-            let settle = async |group: &mut Child| {
+            let await_seals = async |child: &mut Child| {
                 if timeout(SEAL_WAIT, sealed(run, listeners)).await.is_err() {
-                    group.signal(onrecord_process::Signal::TERMINATE);
+                    child.signal(Signal::TERMINATE);
                     _ = timeout(SIGNAL_WAIT, sealed(run, listeners)).await;
                 }
             };
-            let launch = agent.clone().with("ONRECORD_TURN", turn.to_string());
-            let ended = launch.run_and_settle(message.as_bytes(), deadline, settle).await;
-            self.take_in(&ended.printed());
-            self.log.extend_from_slice(&ended.errors);
-            ended.text(&format!("in turn {turn} the agent"))?;
+            let program = agent.clone().with("ONRECORD_TURN", turn.to_string());
+            let finished = run_to_end(&program, message.as_bytes(), deadline, await_seals).await;
+            let subject = format!("in turn {turn} the agent");
+            if let Ok(printed) = command::printed(&finished, &subject) {
+                self.add_output(&printed);
+            }
+            self.log.extend_from_slice(&finished.errors);
+            command::output_of(&finished, &subject)?;
             // Claude Code and Codex may report a model's failure, and exit as usual.
             let is_failure = |item: &Value| {
                 item["type"] == "turn.failed" || (item["type"] == "result" && item["is_error"] == true)
@@ -83,14 +91,15 @@ impl<'a> Conversation<'a> {
         std::fs::create_dir_all(&folder)
             .map_err(|cause| format!("cannot create {}: {cause}", folder.display()))?;
         let brief = json!({"persona": persona, "does_not_know": does_not_know, "conversation": self.said});
-        let launch = Launch::from_afar(command, self.folder, &folder).with("ONRECORD_TURN", turn.to_string());
-        let ended = launch
-            .run(brief.to_string().as_bytes(), deadline.saturating_duration_since(Instant::now()))
-            .await;
-        Ok(Some(ended.text("the simulated user")?.trim().to_owned()).filter(|message| !message.is_empty()))
+        let program =
+            command::in_other_folder(command, self.folder, &folder).with("ONRECORD_TURN", turn.to_string());
+        let limit = deadline.saturating_duration_since(Instant::now());
+        let finished = command::run(&program, brief.to_string().as_bytes(), limit).await;
+        let message = command::output_of(&finished, "the simulated user")?.trim().to_owned();
+        Ok(if message.is_empty() { None } else { Some(message) })
     }
 
-    fn take_in(&mut self, output: &str) {
+    fn add_output(&mut self, output: &str) {
         // A reply may quote JSON that looks like a part of a transcript.
         let transcript = Transcript::parse(output, str::to_owned).ok();
         let is_bare = transcript.as_ref().is_none_or(Transcript::has_only_texts);

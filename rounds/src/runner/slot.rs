@@ -5,42 +5,59 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Instant;
 
+use onrecord_process::Program;
 use onrecord_recorder::journal::{Header, Journal};
 use onrecord_recorder::redact::Redactor;
-use onrecord_recorder::{Run, RunId, private};
+use onrecord_recorder::{Pin, Run, RunId, private};
 use onrecord_review::{Bundle, STATE_FILE, ServerView, TRANSCRIPT_FILE};
 use onrecord_wire::{Status, glob_matches};
 use serde_json::{Map, Value, json};
 
 use super::conversation::Conversation;
-use super::stage::{Helper, Part};
-use super::{Director, ROUND_TAG};
-use crate::command::Launch;
+use super::proxies::{Proxies, ProxyProcess, RunFlags};
+use crate::command;
 use crate::facts::Facts;
 use crate::plan::Scenario;
-use crate::{Bench, Error, Played, Slot};
+use crate::{Decider, Error, RunResult, Slot};
+
+/// Each run of a round has the round's id under this tag.
+pub const ROUND_TAG: &str = "round";
 
 /// Clients' own tools that reach nothing but the client and its MCP servers.
 const HARMLESS_TOOLS: [&str; 5] =
     ["ToolSearch", "TodoWrite", "ListMcpResourcesTool", "ReadMcpResourceTool", "list_mcp_resource*"];
 
-struct Trial<'a> {
-    director: &'a Director<'a>,
+pub(super) struct SlotRun<'a> {
+    proxies: &'a Proxies<'a>,
+    redactor: &'a Redactor,
     slot: &'a Slot,
     scenario: &'a Scenario,
     run: Run,
     tags: BTreeMap<String, String>,
-    part: Part,
+    flags: RunFlags,
 }
 
-impl Director<'_> {
-    pub(super) async fn play_one(
-        &self,
+/// The run's folder while the round works on it: kept from prunes, and watched for what else may remove it.
+struct Record {
+    pin: Pin,
+    /// The journals that it had when the agent was done.
+    journals: Vec<u32>,
+}
+
+impl Record {
+    fn is_whole(&self, run: &Run) -> bool {
+        self.pin.is_intact() && run.journals().is_ok_and(|now| now.starts_with(&self.journals))
+    }
+}
+
+impl<'a> SlotRun<'a> {
+    pub(super) fn new(
+        proxies: &'a Proxies<'a>,
+        redactor: &'a Redactor,
         round: &str,
-        slot: &Slot,
-        bench: &Bench<'_>,
-    ) -> Result<Played, Error> {
-        let scenario = self.plan.scenarios.iter().find(|scenario| scenario.id == slot.scenario);
+        slot: &'a Slot,
+    ) -> Result<Self, Error> {
+        let scenario = proxies.plan.scenarios.iter().find(|scenario| scenario.id == slot.scenario);
         let scenario = scenario
             .ok_or_else(|| Error::Undecidable(format!("`{}`: there is no such scenario", slot.scenario)))?;
         let id = RunId::fresh()?;
@@ -57,54 +74,66 @@ impl Director<'_> {
             .chain([format!("--run={id}")])
             .collect();
         let own_prefix = || format!("test-{}-", id.as_str().rsplit('-').next().unwrap_or(""));
-        let prefix = self
+        let prefix = proxies
             .plan
             .servers_of(slot)
             .find_map(|server| server.fixed_prefix())
             .map_or_else(own_prefix, Into::into);
-        let trial = Trial {
-            director: self,
+        Ok(Self {
+            proxies,
+            redactor,
             slot,
             scenario,
-            run: self.home.run(&id),
+            run: proxies.home.run(&id),
             tags,
-            part: Part { flags, prefix },
-        };
-        trial.play(bench).await
+            flags: RunFlags { flags, prefix },
+        })
     }
-}
 
-impl Trial<'_> {
-    async fn play(&self, bench: &Bench<'_>) -> Result<Played, Error> {
-        let director = self.director;
-        let locks = director.take_locks(self.slot, &self.part).await;
+    pub(super) async fn complete(&self, decider: &Decider<'_>) -> Result<RunResult, Error> {
+        let locks = self.proxies.take_locks(self.slot, &self.flags).await;
         let (mut void, mut warnings, mut seconds) = (locks.as_ref().err().cloned(), Vec::new(), 0.0);
         if locks.is_ok() {
-            director.sweep(self.slot, &self.part).await;
-            // While the run is live, the sweeps of other runs leave its things alone.
-            let (live, started) = (self.run.enter()?, Instant::now());
-            void = self.act().await?.err();
+            self.proxies.sweep(self.slot, &self.flags).await;
+        }
+        // While the run is live, sweeps leave its things alone. So it is pinned for longer than it is live.
+        let live = self.run.enter()?;
+        let mut record = Record { pin: self.run.pin()?, journals: Vec::new() };
+        if locks.is_ok() {
+            let started = Instant::now();
+            void = self.act(&mut record).await?.err();
             seconds = started.elapsed().as_secs_f64();
             drop(live);
-            warnings = director.sweep(self.slot, &self.part).await;
+            warnings = self.proxies.sweep(self.slot, &self.flags).await;
         }
         drop(locks);
-        self.record_if_unrecorded()?;
 
+        let scrub = |text: &String| self.redactor.text(text).chars().take(500).collect();
+        if !record.is_whole(&self.run) {
+            return Ok(RunResult {
+                run: self.run.name(),
+                void: Some("its record was removed before it was decided".into()),
+                seconds,
+                warnings: warnings.iter().map(scrub).collect(),
+                integrity: "missing".into(),
+                expectations: Vec::new(),
+                facts: Facts::default(),
+            });
+        }
+        self.record_if_unrecorded()?;
         let bundle = Bundle::of_stored(&self.run)?;
-        let scrub = |text: &String| director.redactor.text(text).chars().take(500).collect();
         let void = void.or_else(|| self.flaw_in(&bundle));
         if void.is_none()
             && bundle.calls.is_empty()
-            && self.director.plan.servers_of(self.slot).any(|server| !server.is_rest())
+            && self.proxies.plan.servers_of(self.slot).any(|server| !server.is_rest())
         {
             warnings.push(format!(
                 "the agent spoke to no server; its stderr is in {}",
                 self.run.folder().display()
             ));
         }
-        let expectations = if void.is_none() { bench.decide(&bundle, &[]).await? } else { Vec::new() };
-        Ok(Played {
+        let expectations = if void.is_none() { decider.decide(&bundle, &[]).await? } else { Vec::new() };
+        Ok(RunResult {
             run: self.run.name(),
             void: void.as_ref().map(scrub),
             seconds,
@@ -116,7 +145,7 @@ impl Trial<'_> {
     }
 
     /// The inner error is why the run is void.
-    async fn act(&self) -> Result<Result<(), String>, Error> {
+    async fn act(&self, record: &mut Record) -> Result<Result<(), String>, Error> {
         let settings = &self.scenario.settings;
         if let Err(void) = self.hook("before", settings.before.as_deref()).await {
             return Ok(Err(void));
@@ -126,38 +155,43 @@ impl Trial<'_> {
             .tempdir()
             .map_err(Error::in_file(&std::env::temp_dir()))?;
         let (mut listeners, mut conversation) =
-            (Vec::new(), Conversation::new(self.scenario, self.director.plan.folder(), scratch.path()));
+            (Vec::new(), Conversation::new(self.scenario, self.proxies.plan.folder(), scratch.path()));
         let talked = match self.set_up(scratch.path(), &mut listeners).await {
-            Ok(agent) => conversation.hold(&agent, &self.run, listeners.len()).await,
+            Ok(agent) => conversation.run_turns(&agent, &self.run, listeners.len()).await,
             Err(void) => Err(void),
         };
         for listener in listeners {
             listener.stop().await;
         }
-        self.store(TRANSCRIPT_FILE, conversation.transcript().as_bytes())?;
-        self.store("agent.log", &conversation.log)?;
+        record.journals = self.run.journals().unwrap_or_default();
+        self.store(record, TRANSCRIPT_FILE, conversation.transcript().as_bytes())?;
+        self.store(record, "agent.log", &conversation.log)?;
         let dumped = self.hook("after", settings.after.as_deref()).await;
         if let Ok(Some(dump)) = &dumped {
             let is_json = serde_json::from_str::<Value>(dump).is_ok();
-            self.store(STATE_FILE, if is_json { dump.clone() } else { json!(dump).to_string() }.as_bytes())?;
+            self.store(
+                record,
+                STATE_FILE,
+                if is_json { dump.clone() } else { json!(dump).to_string() }.as_bytes(),
+            )?;
         }
         Ok(talked.and(dumped.map(drop)))
     }
 
     /// Starts the listeners and writes the client's config. Returns how to start the agent.
-    async fn set_up(&self, scratch: &Path, listeners: &mut Vec<Helper>) -> Result<Launch, String> {
-        let (director, config, folder) = (self.director, scratch.join("mcp.json"), scratch.join("work"));
-        let command = director.plan.agents.get(&self.slot.agent).map_or("", String::as_str);
+    async fn set_up(&self, scratch: &Path, listeners: &mut Vec<ProxyProcess>) -> Result<Program, String> {
+        let (proxies, config, folder) = (self.proxies, scratch.join("mcp.json"), scratch.join("work"));
+        let command = proxies.plan.agents.get(&self.slot.agent).map_or("", String::as_str);
         let mut agent = self
-            .with_run(Launch::from_afar(command, director.plan.folder(), &folder))
+            .with_run(command::in_other_folder(command, proxies.plan.folder(), &folder))
             .with("ONRECORD_MCP_CONFIG", &config);
         let (mut entries, mut has_rest) = (Map::new(), false);
-        for server in director.plan.servers_of(self.slot) {
+        for server in proxies.plan.servers_of(self.slot) {
             if !server.listens() {
-                entries.insert(server.name.clone(), director.config_entry(server, &self.part));
+                entries.insert(server.name.clone(), proxies.config_entry(server, &self.flags));
                 continue;
             }
-            let (listener, url) = director.listen(server, &self.part).await?;
+            let (listener, url) = proxies.listen(server, &self.flags).await?;
             listeners.push(listener);
             if !server.is_rest() {
                 entries.insert(server.name.clone(), json!({"type": "http", "url": url}));
@@ -180,22 +214,23 @@ impl Trial<'_> {
 
     async fn hook(&self, name: &str, command: Option<&str>) -> Result<Option<String>, String> {
         let Some(command) = command else { return Ok(None) };
-        let launch = self
-            .with_run(Launch::in_shell(command, self.director.plan.folder()))
+        let program = self
+            .with_run(command::in_shell(command, self.proxies.plan.folder()))
             .with("ONRECORD_SCENARIO", &self.slot.scenario);
-        launch.run(b"", self.scenario.settings.timeout).await.text(&format!("the `{name}` command")).map(Some)
+        let finished = command::run(&program, b"", self.scenario.settings.timeout).await;
+        command::output_of(&finished, &format!("the `{name}` command")).map(Some)
     }
 
-    fn with_run(&self, launch: Launch) -> Launch {
-        launch.with("ONRECORD_RUN", self.run.name()).with("ONRECORD_PREFIX", &self.part.prefix)
+    fn with_run(&self, program: Program) -> Program {
+        program.with("ONRECORD_RUN", self.run.name()).with("ONRECORD_PREFIX", &self.flags.prefix)
     }
 
-    fn store(&self, name: &str, content: &[u8]) -> Result<(), Error> {
-        if content.is_empty() {
+    fn store(&self, record: &Record, name: &str, content: &[u8]) -> Result<(), Error> {
+        if content.is_empty() || !record.is_whole(&self.run) {
             return Ok(());
         }
-        self.director.redactor.recognise(&self.run, content)?;
-        Ok(private::write_whole(&self.run.folder().join(name), &self.director.redactor.file(content))?)
+        self.redactor.recognise(&self.run, content)?;
+        Ok(private::write_whole(&self.run.folder().join(name), &self.redactor.file(content))?)
     }
 
     /// A baseline, or an agent that started no server, still makes a run that every command can read.
@@ -212,7 +247,7 @@ impl Trial<'_> {
         let journal = Journal::create(
             &self.run,
             header,
-            Redactor::new(self.director.redactor.key().clone(), Vec::new()),
+            Redactor::new(self.redactor.key().clone(), Vec::new()),
             false,
         )?;
         journal.seal("no proxy was started in this run").map_err(Error::in_file(journal.path()))
