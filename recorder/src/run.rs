@@ -9,7 +9,7 @@ use std::{fmt, io};
 use jiff::Timestamp;
 
 use crate::error::{Context, Error};
-use crate::journal::{Header, LineReader, RunSurvey};
+use crate::journal::{Header, LineReader};
 use crate::placed::PlacedFile;
 use crate::private;
 
@@ -88,11 +88,6 @@ impl Run {
 
     pub fn name(&self) -> String {
         self.folder.file_name().unwrap_or(self.folder.as_os_str()).to_string_lossy().into_owned()
-    }
-
-    /// Reads every journal once, and checks its chain.
-    pub fn survey(&self) -> Result<RunSurvey, Error> {
-        RunSurvey::take(self)
     }
 
     /// Reads no more than each journal's first line.

@@ -92,7 +92,7 @@ fn count_lines(bytes: &[u8]) -> usize {
 }
 
 #[test]
-fn a_call_that_outlasts_its_stretch_keeps_its_place_and_its_answer() {
+fn a_call_that_outlasts_its_segment_keeps_its_place_and_its_answer() {
     let mut recording = Recording::start(Door::Mcp);
     recording.ask(0, "slow");
     for id in 1..=40 {

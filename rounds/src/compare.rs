@@ -183,8 +183,8 @@ fn changes(server: &str, old: Option<&Catalog>, new: Option<&Catalog>) -> Vec<Ch
             tool.sort_all_objects();
             (Some(tool["name"].as_str().unwrap_or("").to_owned()), format!("{tool:#}\n"))
         };
-        let tools = catalog.tools.iter().filter(|_| are_listed).map(tool);
-        instructions.into_iter().chain(tools).collect::<BTreeMap<_, _>>()
+        let tools = if are_listed { &catalog.tools[..] } else { &[] };
+        instructions.into_iter().chain(tools.iter().map(tool)).collect::<BTreeMap<_, _>>()
     };
     let [old, new] = [old, new].map(|catalog| catalog.map(texts).unwrap_or_default());
     let change = |tool: &Option<String>| {

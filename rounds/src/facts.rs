@@ -85,7 +85,9 @@ impl Facts {
             milliseconds: call.duration_ms.unwrap_or(0.0),
         });
         let tool = operation(call);
-        if let Some(refusal) = call.refusal.as_ref().filter(|_| call.status == Status::Refused) {
+        if let Some(refusal) = &call.refusal
+            && call.status == Status::Refused
+        {
             return count(&mut self.refusals, call, tool, refusal.code.to_string());
         }
         let (succeeded, all) = self.tools.entry(tool.clone()).or_default();
@@ -93,16 +95,14 @@ impl Facts {
         if call.status != Status::Ok {
             count(&mut self.errors, call, tool.clone(), cause(call));
         }
-        let input =
-            fields(call.door, &arguments).filter(|_| matches!(call.status, Status::Ok | Status::Error));
-        let input = input.map(|fields| Input {
-            door: call.door,
-            tool,
-            fields,
-            is_accepted: call.status == Status::Ok,
-        });
-        self.inputs
-            .extend(input.filter(|input| self.inputs.len() < MAX_KEPT && !self.inputs.contains(input)));
+        if matches!(call.status, Status::Ok | Status::Error)
+            && let Some(fields) = fields(call.door, &arguments)
+        {
+            let input = Input { door: call.door, tool, fields, is_accepted: call.status == Status::Ok };
+            if self.inputs.len() < MAX_KEPT && !self.inputs.contains(&input) {
+                self.inputs.push(input);
+            }
+        }
     }
 }
 

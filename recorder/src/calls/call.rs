@@ -1,23 +1,13 @@
 //! One row. Its field names and their order are public interface.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fmt;
-use std::str::FromStr;
 
 use jiff::Timestamp;
 use onrecord_wire::{Status, TOOLS_CALL};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use crate::journal::{Door, Party, StoredRefusal};
-
-/// `J.N`: a journal, and the call's number in it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct CallId {
-    pub journal: u32,
-    pub number: u64,
-}
+use crate::journal::{CallId, Door, Party, StoredRefusal};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Call {
@@ -64,35 +54,4 @@ impl Call {
 /// A fixed width, so that the times sort as text.
 fn in_microseconds<S: Serializer>(at: &Timestamp, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(&format_args!("{at:.6}"))
-}
-
-impl fmt::Display for CallId {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}.{}", self.journal, self.number)
-    }
-}
-
-impl FromStr for CallId {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let parse = |(journal, number): (&str, &str)| {
-            Some(Self { journal: journal.parse().ok()?, number: number.parse().ok()? })
-        };
-        text.split_once('.').and_then(parse).ok_or_else(|| format!("`{text}` is not a call id, such as 1.3"))
-    }
-}
-
-impl Serialize for CallId {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-impl<'de> Deserialize<'de> for CallId {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
-        Text::deserialize(deserializer)?.0.parse().map_err(de::Error::custom)
-    }
 }

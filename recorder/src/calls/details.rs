@@ -49,8 +49,10 @@ impl Details {
     }
 
     fn read_request(&mut self, line: &Line<'_>) {
-        let json =
-            str::from_utf8(&self.request.body).ok().filter(|_| self.door == Door::Mcp).and_then(Json::parse);
+        let json = match self.door {
+            Door::Mcp => str::from_utf8(&self.request.body).ok().and_then(Json::parse),
+            Door::Rest => None,
+        };
         let message = json.map(Message::read).unwrap_or_default();
         let header = |name| self.request.header(name).map(str::to_owned);
         let context = |key| {

@@ -163,13 +163,11 @@ impl Draft {
 
     fn read_answer(&mut self, json: Json<'_>, link: &StoredLink<'_>) {
         let answer = Message::read(json);
-        let (result, error) = match answer.result.or(answer.params).filter(|_| link.role == Role::TaskAnswer)
-        {
-            Some(task) => (task.get("result"), task.get("error")),
+        let (result, error) = match answer.result.or(answer.params) {
+            Some(task) if link.role == Role::TaskAnswer => (task.get("result"), task.get("error")),
+            _ if answer.id.is_some() || json.get("jsonrpc").is_some() => (answer.result, answer.error),
             // The body of an HTTP error may have an `error` member that is not JSON-RPC's.
-            None => {
-                (answer.result, answer.error.filter(|_| answer.id.is_some() || json.get("jsonrpc").is_some()))
-            }
+            _ => (answer.result, None),
         };
         self.call.result = result.and_then(value::of_json);
         self.call.rpc_error = error.and_then(value::of_json);

@@ -10,7 +10,8 @@ mod read;
 mod value;
 mod wording;
 
-pub use call::{Call, CallId};
+pub use crate::journal::CallId;
+pub use call::Call;
 pub(crate) use details::{Details, Side};
 pub use filter::Filter;
 pub use follow::Follower;

@@ -38,7 +38,7 @@ impl RunSurvey {
     pub fn calls(&self) -> Calls<'_> {
         let mut unopened: Vec<_> = self.journals.iter().filter(|journal| journal.counts.calls > 0).collect();
         unopened.sort_by_key(|journal| std::cmp::Reverse(journal.started_at));
-        let long_journals = unopened.iter().filter(|journal| journal.stretches.len() > 1).count();
+        let long_journals = unopened.iter().filter(|journal| journal.segments.len() > 1).count();
         let threads_each = ahead::threads() / long_journals.max(1);
         Calls { unopened, open: Vec::new(), with_details: false, threads_each }
     }
@@ -83,19 +83,19 @@ impl Iterator for Calls<'_> {
 
 struct JournalCalls<'a> {
     survey: &'a JournalSurvey,
-    stretches: Box<dyn Iterator<Item = Result<Vec<Draft>, Error>> + Send>,
+    segments: Box<dyn Iterator<Item = Result<Vec<Draft>, Error>> + Send>,
     drafts: vec::IntoIter<Draft>,
     late_reader: Option<LineReader>,
 }
 
 impl<'a> JournalCalls<'a> {
     fn open(survey: &'a JournalSurvey, with_details: bool, threads: usize) -> Self {
-        let (path, stretches) = (survey.path.clone(), survey.stretches.clone());
+        let (path, segments) = (survey.path.clone(), survey.segments.clone());
         let header = survey.header.clone().unwrap_or_default();
-        let stretches = ahead::map(stretches.len(), threads, move |index| {
-            read_stretch(&path, &stretches[index], &header, with_details)
+        let segments = ahead::map(segments.len(), threads, move |index| {
+            read_segment(&path, &segments[index], &header, with_details)
         });
-        Self { survey, stretches: Box::new(stretches), drafts: vec::IntoIter::default(), late_reader: None }
+        Self { survey, segments: Box::new(segments), drafts: vec::IntoIter::default(), late_reader: None }
     }
 
     fn advance(&mut self) -> Result<Option<Call>, Error> {
@@ -103,7 +103,7 @@ impl<'a> JournalCalls<'a> {
             if let Some(draft) = self.drafts.next() {
                 return self.finish(draft).map(Some);
             }
-            let Some(drafts) = self.stretches.next() else { return Ok(None) };
+            let Some(drafts) = self.segments.next() else { return Ok(None) };
             self.drafts = drafts?.into_iter();
         }
     }
@@ -129,7 +129,7 @@ impl<'a> JournalCalls<'a> {
 }
 
 /// The calls that begin in these bytes, as far as they go there.
-fn read_stretch(
+fn read_segment(
     path: &Path,
     bytes: &Range<u64>,
     header: &Header,

@@ -31,11 +31,14 @@ impl Call {
             return plain(error.get("message").unwrap_or(error));
         }
         let Some(result) = self.result.as_deref().map(Json::from) else { return String::new() };
-        let Some(content) = result.get("content").filter(|_| self.door == Door::Mcp) else {
+        let (Door::Mcp, Some(content)) = (self.door, result.get("content")) else {
             return plain(result);
         };
         let blocks: Vec<_> = content.items().map(block_text).collect();
-        result.get("structuredContent").filter(|_| blocks.is_empty()).map_or_else(|| blocks.join("\n"), plain)
+        match result.get("structuredContent") {
+            Some(structured) if blocks.is_empty() => plain(structured),
+            _ => blocks.join("\n"),
+        }
     }
 
     /// The same, and what went wrong, since most formats have no flag for that.

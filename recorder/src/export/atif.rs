@@ -6,7 +6,8 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{Document, Naming, Rows};
+use super::document::Document;
+use super::{Naming, Rows};
 use crate::calls::Call;
 
 #[derive(Serialize)]

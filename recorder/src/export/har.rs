@@ -7,8 +7,10 @@ use base64::engine::general_purpose::STANDARD;
 use onrecord_wire::Status;
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
+use url::Url;
 
-use super::{Document, Rows};
+use super::Rows;
+use super::document::Document;
 use crate::calls::{Call, Details, Side};
 use crate::journal::Door;
 
@@ -42,7 +44,8 @@ pub fn har(out: &mut dyn Write, calls: Rows<'_>) -> io::Result<()> {
 
 fn entry(call: &Call, details: &Details) -> Value {
     let (url, time) = (url(call, details), call.duration_ms.unwrap_or(0.0));
-    let query = form_urlencoded::parse(url.split_once('?').map_or("", |(_, query)| query).as_bytes());
+    let parsed = Url::parse(&url);
+    let query = parsed.iter().flat_map(Url::query_pairs);
     let mut request = json!({
         "method": if call.door == Door::Rest { &call.method } else { "POST" }, "url": url, "httpVersion": "HTTP/1.1", "cookies": [],
         "headers": pairs(details.request.headers.iter().cloned()), "queryString": pairs(query), "headersSize": -1, "bodySize": call.request_bytes,
@@ -70,7 +73,7 @@ fn entry(call: &Call, details: &Details) -> Value {
     })
 }
 
-/// The upstream's own address for the call.
+/// The upstream's own address for the call. It is joined as text, since a parser would tidy the path that was sent.
 pub(super) fn url(call: &Call, details: &Details) -> String {
     let Some(base) = &details.url else {
         return format!("stdio://server/{}", utf8_percent_encode(&call.server, NON_ALPHANUMERIC));

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use serde_json::json;
 
-use super::{Document, Rows};
+use super::Rows;
+use super::document::Document;
 use crate::calls::Call;
 use crate::journal::Door;
 

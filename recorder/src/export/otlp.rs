@@ -6,8 +6,10 @@ use std::io::{self, Write};
 use onrecord_wire::{Json, Status, TOOLS_CALL};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+use url::Url;
 
-use super::{Document, Rows};
+use super::Rows;
+use super::document::Document;
 use crate::calls::{Call, Details};
 use crate::journal::Door;
 
@@ -34,7 +36,7 @@ fn span(call: &Call, details: &Details, seed: &str) -> Value {
     let id = |text: &str, bytes: usize| hex::encode(&Sha256::digest(text)[..bytes]);
     let start = call.started_at.as_nanosecond();
     let end = start + (call.duration_ms.unwrap_or(0.0) * 1e6) as i128;
-    let target = call.name.as_ref().filter(|_| matches!(&*call.method, TOOLS_CALL | "prompts/get"));
+    let target = if matches!(&*call.method, TOOLS_CALL | "prompts/get") { call.name.as_ref() } else { None };
     let mut span = json!({
         "traceId": id(seed, 16), "spanId": id(&format!("{seed} {}", call.call), 8),
         "name": target.map_or(call.method.clone(), |target| format!("{} {target}", call.method)), "kind": CLIENT,
@@ -64,10 +66,8 @@ fn parent_of(traceparent: &str) -> Option<(&str, &str)> {
 }
 
 fn facts(call: &Call, details: &Details) -> Vec<(&'static str, Value)> {
-    let upstream = details.url.as_ref().and_then(|url| url.split('?').next()?.parse::<http::Uri>().ok());
-    let port = upstream
-        .as_ref()
-        .map(|url| url.port_u16().unwrap_or(if url.scheme_str() == Some("https") { 443 } else { 80 }));
+    let upstream = details.url.as_ref().and_then(|url| Url::parse(url).ok());
+    let port = upstream.as_ref().and_then(Url::port_or_known_default);
     let code = call.rpc_error.as_deref().and_then(|error| Json::from(error).get("code")).map(Json::raw);
     let error_type = match call.status {
         Status::Ok => None,
@@ -81,7 +81,7 @@ fn facts(call: &Call, details: &Details) -> Vec<(&'static str, Value)> {
         ("error.type", json!(error_type)),
         ("network.transport", json!(if upstream.is_some() { "tcp" } else { "pipe" })),
         ("network.protocol.name", json!(upstream.as_ref().map(|_| "http"))),
-        ("server.address", json!(upstream.as_ref().and_then(http::Uri::host))),
+        ("server.address", json!(upstream.as_ref().and_then(Url::host_str))),
         ("server.port", json!(port)),
         ("gen_ai.conversation.id", json!(call.conversation)),
         ("onrecord.run", json!(call.run)),
@@ -101,12 +101,14 @@ fn facts(call: &Call, details: &Details) -> Vec<(&'static str, Value)> {
         ]);
         return facts;
     }
-    let of = |method: &str, value: Option<&str>| json!(value.filter(|_| call.method == method));
+    let of =
+        |method: &str, value: Option<&str>| if call.method == method { json!(value) } else { Value::Null };
+    let resource = if call.method.starts_with("resources/") { call.name.as_ref() } else { None };
     facts.extend([
         ("mcp.method.name", json!(call.method)),
         ("mcp.protocol.version", json!(details.revision)),
         ("mcp.session.id", json!(details.request.header("mcp-session-id"))),
-        ("mcp.resource.uri", json!(call.name.as_ref().filter(|_| call.method.starts_with("resources/")))),
+        ("mcp.resource.uri", json!(resource)),
         ("jsonrpc.request.id", json!(details.rpc_id)),
         ("rpc.response.status_code", json!(code)),
         ("gen_ai.prompt.name", of("prompts/get", call.name.as_deref())),

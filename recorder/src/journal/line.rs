@@ -12,8 +12,7 @@ use onrecord_wire::{Json, Role, Status, text_of};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Kind, Party};
-use crate::calls::CallId;
+use super::{CallId, Kind, Party};
 
 /// One line. Members that it does not know are ignored, and large ones are decoded only on request.
 #[derive(Debug, Deserialize)]

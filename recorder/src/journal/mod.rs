@@ -1,5 +1,6 @@
 //! One process's append-only file inside a run. `docs/journal.md` describes the format.
 
+mod call_id;
 mod chain;
 mod disk;
 mod entry;
@@ -7,11 +8,12 @@ mod header;
 mod line;
 mod reader;
 mod render;
-mod stretch;
+mod segment;
 mod survey;
 mod tail;
 mod writer;
 
+pub use call_id::CallId;
 pub use entry::{Body, Content, Entry, Http, Kind, Party};
 pub use header::{Door, Header, Upstream};
 pub use line::{Line, StoredLink, StoredRefusal};

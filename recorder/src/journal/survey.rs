@@ -12,8 +12,8 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::chain::Head;
-use super::stretch::{self, AFTER_SEAL, Stretch};
-use super::{FORMAT, Header, Line, LineReader};
+use super::segment::{self, AFTER_SEAL, Segment};
+use super::{CallId, FORMAT, Header, Line, LineReader};
 use crate::ahead;
 use crate::error::{Context, Error};
 use crate::run::Run;
@@ -63,9 +63,9 @@ pub struct JournalSurvey {
     last_action_at: Option<Timestamp>,
     /// The length of the whole lines. A live journal is read up to here and no further.
     pub(crate) length: u64,
-    /// The bytes of each stretch in which a call begins.
-    pub(crate) stretches: Vec<Range<u64>>,
-    /// Each line that lies beyond its call's stretch: the call, and the line's offset. Sorted.
+    /// The bytes of each segment in which a call begins.
+    pub(crate) segments: Vec<Range<u64>>,
+    /// Each line that lies beyond its call's segment: the call, and the line's offset. Sorted.
     late_lines: Vec<(u64, u64)>,
 }
 
@@ -74,20 +74,23 @@ pub struct RunSurvey {
     pub journals: Vec<JournalSurvey>,
 }
 
-impl RunSurvey {
-    pub(crate) fn take(run: &Run) -> Result<Self, Error> {
+impl Run {
+    /// Reads every journal once, and checks its chain.
+    pub fn survey(&self) -> Result<RunSurvey, Error> {
         let mut journals = Vec::new();
-        for (expected, number) in (1..).zip(run.journals()?) {
-            let mut journal = JournalSurvey::take(run, number, stretch::SIZE)?;
+        for (expected, number) in (1..).zip(self.journals()?) {
+            let mut journal = JournalSurvey::take(self, number, segment::SIZE)?;
             if number != expected {
                 journal.integrity =
                     Integrity::Altered { line: 1, problem: "a journal before this one is missing" };
             }
             journals.push(journal);
         }
-        Ok(Self { journals })
+        Ok(RunSurvey { journals })
     }
+}
 
+impl RunSurvey {
     /// That of its worst journal.
     pub fn integrity(&self) -> &Integrity {
         self.journals.iter().map(|journal| &journal.integrity).max().unwrap_or(&Integrity::Unsealed)
@@ -107,7 +110,7 @@ impl RunSurvey {
         self.journals.iter().filter_map(|journal| journal.header.as_deref())
     }
 
-    pub fn header_of(&self, call: crate::calls::CallId) -> Option<&Header> {
+    pub fn header_of(&self, call: CallId) -> Option<&Header> {
         self.journals
             .get(self.journals.binary_search_by_key(&call.journal, |journal| journal.number).ok()?)?
             .header
@@ -137,7 +140,7 @@ impl RunSurvey {
 }
 
 impl JournalSurvey {
-    fn take(run: &Run, number: u32, stretch_size: u64) -> Result<Self, Error> {
+    fn take(run: &Run, number: u32, segment_size: u64) -> Result<Self, Error> {
         let path = run.journal_path(number);
         let length = fs::metadata(&path).cannot("read", &path)?.len();
         let mut survey = Self {
@@ -151,35 +154,35 @@ impl JournalSurvey {
             counts: Counts::default(),
             last_action_at: None,
             length: 0,
-            stretches: Vec::new(),
+            segments: Vec::new(),
             late_lines: Vec::new(),
         };
         survey.read_header()?;
         let door = survey.header.as_ref().map(|header| header.door).unwrap_or_default();
         let inspect = move |index: usize| {
-            let start = index as u64 * stretch_size;
-            Stretch::inspect(&path, start..length.min(start + stretch_size), door)
+            let start = index as u64 * segment_size;
+            Segment::inspect(&path, start..length.min(start + segment_size), door)
         };
-        let count = usize::try_from(length.div_ceil(stretch_size)).unwrap_or(usize::MAX);
+        let count = usize::try_from(length.div_ceil(segment_size)).unwrap_or(usize::MAX);
         let mut failed_tasks = Vec::new();
-        for stretch in ahead::map(count, ahead::threads(), inspect) {
-            let stretch = stretch?;
-            if stretch.lines == 0 && !stretch.is_torn {
+        for segment in ahead::map(count, ahead::threads(), inspect) {
+            let segment = segment?;
+            if segment.lines == 0 && !segment.is_torn {
                 continue;
             }
             // A live journal may have grown, or been cut after a failed write, between two looks at it.
-            if stretch.bytes.start != survey.length {
+            if segment.bytes.start != survey.length {
                 break;
             }
-            survey.join_chain(&stretch);
-            survey.add_up(stretch, &mut failed_tasks);
+            survey.join_chain(&segment);
+            survey.add_up(segment, &mut failed_tasks);
         }
         survey.late_lines.sort_unstable();
         survey.late_lines.dedup();
         Ok(survey)
     }
 
-    /// The offsets of a call's lines beyond its stretch.
+    /// The offsets of a call's lines beyond its segment.
     pub(crate) fn late_lines_of(&self, call: u64) -> impl Iterator<Item = u64> {
         let from = &self.late_lines[self.late_lines.partition_point(|(earlier, _)| *earlier < call)..];
         from.iter().take_while(move |(of, _)| *of == call).map(|(_, offset)| *offset)
@@ -202,32 +205,32 @@ impl JournalSurvey {
         Ok(())
     }
 
-    fn join_chain(&mut self, stretch: &Stretch) {
+    fn join_chain(&mut self, segment: &Segment) {
         let fault = match self.integrity {
             Integrity::Altered { .. } => return,
             Integrity::Sealed => Some((1, AFTER_SEAL)),
             Integrity::Unsealed => {
-                if let Some(head) = stretch.head {
+                if let Some(head) = segment.head {
                     self.head = head.to_hex();
                 }
-                stretch
+                segment
                     .fault
-                    .or((stretch.is_sealed && stretch.is_torn).then_some((stretch.lines + 1, AFTER_SEAL)))
+                    .or((segment.is_sealed && segment.is_torn).then_some((segment.lines + 1, AFTER_SEAL)))
             }
         };
         self.integrity = match fault {
             Some((line, problem)) => Integrity::Altered { line: self.lines + line, problem },
-            None if stretch.is_sealed => Integrity::Sealed,
+            None if segment.is_sealed => Integrity::Sealed,
             None => Integrity::Unsealed,
         };
     }
 
-    fn add_up(&mut self, stretch: Stretch, failed_tasks: &mut Vec<u64>) {
-        self.lines += stretch.lines;
-        self.length = stretch.bytes.end;
-        self.counts.calls += stretch.calls;
-        self.counts.refusals += stretch.refusals;
-        for (call, role) in stretch.errors {
+    fn add_up(&mut self, segment: Segment, failed_tasks: &mut Vec<u64>) {
+        self.lines += segment.lines;
+        self.length = segment.bytes.end;
+        self.counts.calls += segment.calls;
+        self.counts.refusals += segment.refusals;
+        for (call, role) in segment.errors {
             // A failed task may report its failure twice.
             if role == Role::TaskAnswer {
                 failed_tasks.push(call);
@@ -236,9 +239,9 @@ impl JournalSurvey {
             }
             self.counts.errors += 1;
         }
-        self.last_action_at = stretch.last_action_at.or(self.last_action_at);
-        self.late_lines.extend(stretch.late_lines);
-        self.stretches.extend((stretch.calls > 0).then_some(stretch.bytes));
+        self.last_action_at = segment.last_action_at.or(self.last_action_at);
+        self.late_lines.extend(segment.late_lines);
+        self.segments.extend((segment.calls > 0).then_some(segment.bytes));
     }
 }
 
@@ -272,8 +275,8 @@ mod tests {
         bytes
     }
 
-    fn reading(run: &Run, stretch_size: u64) -> String {
-        let survey = RunSurvey { journals: vec![JournalSurvey::take(run, 1, stretch_size).unwrap()] };
+    fn reading(run: &Run, segment_size: u64) -> String {
+        let survey = RunSurvey { journals: vec![JournalSurvey::take(run, 1, segment_size).unwrap()] };
         let calls: Vec<_> = survey.calls().map(Result::unwrap).collect();
         let JournalSurvey { integrity, head, lines, counts, length, .. } = &survey.journals[0];
         format!("{integrity:?} {head} {lines} {counts:?} {length} {calls:?}")
@@ -283,7 +286,7 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() })]
 
         #[test]
-        fn where_stretches_end_changes_nothing(
+        fn where_segments_end_changes_nothing(
             steps in prop::collection::vec((0..3_u64, prop::sample::select(&["ok", "error", "refused"][..])), 0..12),
             seal_at in 0..40_usize,
             damage: Option<(Index, Option<u8>)>,
@@ -298,7 +301,7 @@ mod tests {
             let folder = tempfile::tempdir().unwrap();
             let run = Run::at(folder.path().into());
             fs::write(run.journal_path(1), bytes).unwrap();
-            let whole = reading(&run, stretch::SIZE);
+            let whole = reading(&run, segment::SIZE);
             prop_assert!(damage.is_some() || seal_at <= steps.len() || whole.starts_with("Sealed"), "{}", whole);
             prop_assert_eq!(reading(&run, size), whole);
         }

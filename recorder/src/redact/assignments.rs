@@ -7,8 +7,9 @@ use std::sync::LazyLock;
 use percent_encoding::percent_decode_str;
 use regex::bytes::Regex;
 
+use super::formats;
 use super::names::{Place, STEMS, Secrecy};
-use super::{Found, Redactor, formats, is_distinctive};
+use super::secret::{Found, MARK_START, is_distinctive, scheme_length};
 
 const MAX_NAME: usize = 64;
 const MAX_VALUE: usize = 16 * 1024;
@@ -85,13 +86,13 @@ fn read(text: &[u8], hit: Range<usize>) -> Option<Vec<Assignment>> {
         ([.., b'n'], _) => (vec![until(b"\\")], Style::Delimited),
         (_, Some(value)) => (vec![value], Style::Quoted),
         (b" ", _) => (vec![bare(rest)], Style::Delimited),
-        _ if rest.starts_with(b"[") && !rest.starts_with(super::MARK_START.as_bytes()) => {
+        _ if rest.starts_with(b"[") && !rest.starts_with(MARK_START.as_bytes()) => {
             (listed(rest), Style::Quoted)
         }
         _ if is_setting => (vec![bare(rest)], Style::Setting),
         ([b'"', ..], _) => (vec![start_of(rest, u8::is_ascii_digit)], Style::Number),
         _ => {
-            let scheme = super::headers::scheme_length(rest);
+            let scheme = scheme_length(rest);
             let end = scheme + bare(&rest[scheme..]).end;
             // In source code, a call or an index is no value.
             (
@@ -151,9 +152,14 @@ fn start_of(rest: &[u8], is_taken: impl Fn(&u8) -> bool) -> Range<usize> {
     0..rest.iter().take_while(|byte| is_taken(byte)).count()
 }
 
-impl Redactor {
-    pub(super) fn assigned(&self, text: &[u8], assignment: &Assignment) -> Option<Found> {
-        let Assignment { secrecy, value, style } = assignment;
+impl Assignment {
+    /// `mark` gives the stand-in for a value, if it can be a secret.
+    pub(super) fn marked(
+        &self,
+        text: &[u8],
+        mark: impl FnOnce(Secrecy, &str) -> Option<String>,
+    ) -> Option<Found> {
+        let Self { secrecy, value, style } = self;
         let raw = String::from_utf8_lossy(&text[value.clone()]);
         let secret = match style {
             Style::Setting | Style::Delimited if raw.starts_with('$') => return None,
@@ -161,7 +167,7 @@ impl Redactor {
             Style::Loose if !is_distinctive(&raw) => return None,
             _ => Cow::Borrowed(&*raw),
         };
-        let mark = self.named_value(*secrecy, &secret)?;
+        let mark = mark(*secrecy, &secret)?;
         let mark = match style {
             Style::Number if *secrecy != Secrecy::Certain => return None,
             Style::Number => format!("\"{mark}\""),

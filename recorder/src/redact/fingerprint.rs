@@ -5,7 +5,7 @@ use std::fmt;
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
-use super::MARK_START;
+use super::secret::MARK_START;
 
 #[derive(Clone)]
 pub struct FingerprintKey(Hmac<Sha256>);

@@ -53,7 +53,7 @@ pub(super) fn built_in(pattern: &str) -> Regex {
 
 pub(super) fn find(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let is_generated =
-        |span: &Range<usize>| super::is_distinctive(&String::from_utf8_lossy(&text[span.clone()]));
+        |span: &Range<usize>| super::secret::is_distinctive(&String::from_utf8_lossy(&text[span.clone()]));
     let certain = [&TOKENS, &PRIVATE_KEY, &URL_PASSWORD].into_iter().flat_map(|format| secrets(format, text));
     certain.chain(secrets(&BEARER, text).filter(is_generated))
 }

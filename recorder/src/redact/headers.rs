@@ -3,25 +3,9 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use super::Redactor;
 use super::names::{Place, Secrecy};
-use super::{Redactor, is_distinctive};
-
-const SCHEMES: [&str; 6] = ["bearer ", "basic ", "token ", "apikey ", "bot ", "dpop "];
-
-pub(super) fn scheme_length(value: &[u8]) -> usize {
-    let starts = |scheme: &&&str| {
-        value.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme.as_bytes()))
-    };
-    SCHEMES.iter().find(starts).map_or(0, |scheme| scheme.len())
-}
-
-/// A credential without the scheme that carries it.
-pub fn bare_secret(value: &str) -> &str {
-    match scheme_length(value.as_bytes()) {
-        0 => value,
-        length => value[length..].trim_start(),
-    }
-}
+use super::secret::{bare_secret, is_distinctive};
 
 /// What selects the account in a credential header's value, whichever scheme carries it.
 pub fn credential_in(value: &str) -> String {

@@ -4,7 +4,10 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
-use super::{formats, json, names};
+use super::{formats, names};
+
+/// Of the key under which ChatGPT sends where its user is.
+const LOCATION_STEM: &str = "userlocation";
 
 const BLOCK: usize = 1024;
 /// More than the longest hint, so that none is lost between two blocks.
@@ -12,7 +15,7 @@ const OVERLAP: usize = 24;
 
 /// Lowering the text and then searching exactly uses SIMD twice; a search that ignores case does not use it at all.
 static HINTS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
-    let hints = names::STEMS.iter().chain(&formats::STEMS).chain(&[json::LOCATION_STEM]);
+    let hints = names::STEMS.iter().chain(&formats::STEMS).chain(&[LOCATION_STEM]);
     AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(hints).ok()
 });
 

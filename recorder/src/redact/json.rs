@@ -5,15 +5,12 @@ use std::ops::Range;
 use onrecord_wire::Json;
 use onrecord_wire::json::{Token, quote};
 
+use super::Redactor;
 use super::names::{Place, Secrecy};
-use super::{MARK_START, Redactor};
-
-/// How many times JSON inside a string is unwrapped. Below that it is searched as plain text.
-pub(super) const MAX_NESTING: usize = 6;
+use super::secret::MARK_START;
 
 /// ChatGPT sends where its user is with every call.
 const LOCATION_KEY: &str = "openai/userLocation";
-pub(super) const LOCATION_STEM: &str = "userlocation";
 
 /// What the key above a value says about it.
 #[derive(Clone, Copy)]

@@ -9,7 +9,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use onrecord_wire::json::quote;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{Found, MIN_DECLARED_LENGTH};
+use super::secret::{Found, MIN_DECLARED_LENGTH};
 
 /// Secrets learned from traffic make way for newer ones. Under its own name an old one is still redacted.
 const MAX_LEARNED: usize = 256;

@@ -10,26 +10,25 @@ mod json;
 mod known;
 mod names;
 mod recognise;
+mod secret;
 mod stream;
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use onrecord_wire::Json;
 use parking_lot::RwLock;
 pub use regex::bytes::Regex as Pattern;
 
 pub use fingerprint::FingerprintKey;
-pub use headers::{bare_secret, credential_in, is_credential_header};
+pub use headers::{credential_in, is_credential_header};
 use known::Known;
 use names::{Place, Secrecy};
+use secret::{Found, MARK_START, MIN_LEARNED_LENGTH, is_distinctive, replace};
+pub use secret::{MIN_DECLARED_LENGTH, bare_secret};
 pub use stream::{Redacted, StreamRedactor};
 
-const MARK_START: &str = "[redacted:";
-
-/// A declared secret shorter than this would match all over the record, so it is not searched for.
-pub const MIN_DECLARED_LENGTH: usize = 4;
-const MIN_LEARNED_LENGTH: usize = 8;
+/// How many times JSON inside a string is unwrapped. Below that it is searched as plain text.
+const MAX_NESTING: usize = 6;
 
 /// Finds secrets by value, by the name they stand under, and by format. What it finds by name, it learns.
 #[derive(Debug)]
@@ -37,14 +36,6 @@ pub struct Redactor {
     key: FingerprintKey,
     known: RwLock<Known>,
     patterns: Vec<Pattern>,
-}
-
-/// A secret's place in some text.
-#[derive(Debug)]
-struct Found {
-    span: Range<usize>,
-    /// What stands in its place.
-    mark: String,
 }
 
 impl Redactor {
@@ -83,7 +74,7 @@ impl Redactor {
         let flags = std::iter::once("").chain(arguments.iter().map(String::as_str));
         let redact = |(flag, argument): (&str, &String)| {
             let takes_value = flag.starts_with('-') && !flag.contains('=') && !argument.starts_with('-');
-            let secrecy = Secrecy::of(flag, Place::Setting).filter(|_| takes_value);
+            let secrecy = if takes_value { Secrecy::of(flag, Place::Setting) } else { None };
             secrecy
                 .and_then(|secrecy| self.named_value(secrecy, argument))
                 .unwrap_or_else(|| self.text(argument).into_owned())
@@ -128,7 +119,7 @@ impl Redactor {
         if !self.is_suspect(text.as_bytes()) {
             return None;
         }
-        let is_container = text.trim_start().starts_with(['{', '[']) && nesting < json::MAX_NESTING;
+        let is_container = text.trim_start().starts_with(['{', '[']) && nesting < MAX_NESTING;
         let redact = || match is_container.then(|| Json::parse(text)).flatten() {
             Some(json) => {
                 self.walk(json, nesting + 1).map(|redacted| text.replacen(json.raw(), &redacted, 1))
@@ -146,7 +137,9 @@ impl Redactor {
     /// Every secret in `text`, in order and without overlaps.
     fn find(&self, text: &[u8]) -> Vec<Found> {
         let mut found = self.known.read().find(text);
-        found.extend(assignments::find(text).filter_map(|assignment| self.assigned(text, &assignment)));
+        found.extend(assignments::find(text).filter_map(|assignment| {
+            assignment.marked(text, |secrecy, value| self.named_value(secrecy, value))
+        }));
         let by_pattern =
             self.patterns.iter().flat_map(|pattern| pattern.find_iter(text).map(|hit| hit.range()));
         for span in formats::find(text).chain(by_pattern).filter(|span| !span.is_empty()) {
@@ -178,27 +171,4 @@ impl Redactor {
         }
         mark
     }
-}
-
-/// Whether a value is unlikely to be an ordinary word or number too, so that it can be redacted anywhere.
-fn is_distinctive(value: &str) -> bool {
-    let has = |class: fn(&u8) -> bool| value.as_bytes().iter().any(class);
-    value.len() >= MIN_LEARNED_LENGTH
-        && !has(u8::is_ascii_whitespace)
-        && ((has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic)) || value.len() >= 24)
-}
-
-/// The `part` of `text`, with marks in place of secrets.
-fn replace(text: &[u8], part: Range<usize>, found: &[Found]) -> Vec<u8> {
-    let mut redacted = Vec::with_capacity(part.len());
-    let mut copied = part.start;
-    for Found { span, mark } in
-        found.iter().filter(|found| found.span.end > part.start && found.span.start < part.end)
-    {
-        redacted.extend_from_slice(&text[copied..span.start.max(copied)]);
-        redacted.extend_from_slice(mark.as_bytes());
-        copied = span.end.min(part.end);
-    }
-    redacted.extend_from_slice(&text[copied..part.end]);
-    redacted
 }

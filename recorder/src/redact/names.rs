@@ -93,8 +93,8 @@ impl Secrecy {
     pub(super) fn covers(self, value: &str) -> bool {
         match self {
             Self::Certain => !value.is_empty(),
-            Self::Likely => value.len() >= super::MIN_LEARNED_LENGTH && !value.contains(' '),
-            Self::Possible => value.len() >= 16 && super::is_distinctive(value),
+            Self::Likely => value.len() >= super::secret::MIN_LEARNED_LENGTH && !value.contains(' '),
+            Self::Possible => value.len() >= 16 && super::secret::is_distinctive(value),
         }
     }
 }
@@ -107,7 +107,9 @@ fn words(name: &str) -> Vec<String> {
         if !letter.is_ascii_alphabetic() || (letter.is_ascii_uppercase() && is_after_lowercase) {
             words.push(String::new());
         }
-        if let Some(word) = words.last_mut().filter(|_| letter.is_ascii_alphabetic()) {
+        if let Some(word) = words.last_mut()
+            && letter.is_ascii_alphabetic()
+        {
             word.push(letter.to_ascii_lowercase());
         }
         is_after_lowercase = letter.is_ascii_lowercase();

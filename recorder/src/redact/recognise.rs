@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::{Redactor, is_distinctive};
+use super::Redactor;
+use super::secret::is_distinctive;
 use crate::journal::LineReader;
 use crate::{Error, Run};
 

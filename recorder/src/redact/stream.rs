@@ -1,6 +1,7 @@
 //! Redaction of a body that arrives in pieces, where a secret may straddle two of them.
 
-use super::{Redactor, assignments, formats, replace};
+use super::secret::replace;
+use super::{Redactor, assignments, formats};
 
 /// How much stored text is looked at again, for the name or first bytes of a secret.
 const CONTEXT: usize = 256;

@@ -42,8 +42,10 @@ impl Plan {
         };
         let mut mistakes = source.mistakes.take();
         mistakes.sort_by_key(|(offset, _)| *offset);
-        plan.filter(|_| mistakes.is_empty())
-            .ok_or_else(|| Error::Mistakes(mistakes.into_iter().map(|(_, text)| text).collect()))
+        match plan {
+            Some(plan) if mistakes.is_empty() => Ok(plan),
+            _ => Err(Error::Mistakes(mistakes.into_iter().map(|(_, text)| text).collect())),
+        }
     }
 }
 
@@ -116,8 +118,7 @@ impl Reader<'_> {
     fn settings(&self, table: &Table<'_>, outer: &Settings) -> Settings {
         let time = |value: &toml::de::DeValue<'_>| {
             let time: SignedDuration = value.as_str()?.parse().ok()?;
-            Some(time.unsigned_abs())
-                .filter(|_| time.is_positive() && time <= SignedDuration::from_hours(168))
+            (time.is_positive() && time <= SignedDuration::from_hours(168)).then_some(time.unsigned_abs())
         };
         Settings {
             repeats: table.number("repeats", 1..=10_000).unwrap_or(outer.repeats),
@@ -228,7 +229,9 @@ fn servers(table: &Table<'_>) -> Vec<Server> {
             arguments.is_some(),
             Server { name: name.to_owned(), arguments: arguments.unwrap_or_default(), place },
         );
-        server.fault().filter(|_| is_read).inspect(|fault| table.note(name, fault));
+        if is_read && let Some(fault) = server.fault() {
+            table.note(name, &fault);
+        }
         server
     };
     table.keys().into_iter().map(server).collect()

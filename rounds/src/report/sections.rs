@@ -179,7 +179,7 @@ impl Cell {
             .then(|| format!(" never reached {}", self.never_reached.join(", ")));
         let text = format!("{}{}", self.tally, if self.flaky { " flaky" } else { "" });
         let text = never_reached.map_or(text.clone(), |never| format!("{text};{never}"));
-        Text(text, Some(self.tally.against(1.0)).filter(|_| !self.baseline))
+        Text(text, if self.baseline { None } else { Some(self.tally.against(1.0)) })
     }
 }
 

@@ -11,23 +11,23 @@ use super::chain::Head;
 use super::{Door, Kind, Line, LineReader};
 use crate::error::Error;
 
-/// A reader holds the calls of one stretch. Their lines beyond it are fetched by offset, so that one call that takes
+/// A reader holds the calls of one segment. Their lines beyond it are fetched by offset, so that one call that takes
 /// an hour does not keep all the others in memory.
 pub(super) const SIZE: u64 = 1024 * 1024;
 
 pub(super) const AFTER_SEAL: &str = "it follows the seal";
 
 #[derive(Default)]
-pub(super) struct Stretch {
+pub(super) struct Segment {
     /// Its whole lines.
     pub(super) bytes: Range<u64>,
     pub(super) lines: u64,
     /// Whether a part of a line follows them.
     pub(super) is_torn: bool,
-    /// The last hash that holds, given the one that the line before the stretch claims.
+    /// The last hash that holds, given the one that the line before the segment claims.
     pub(super) head: Option<Head>,
     pub(super) is_sealed: bool,
-    /// The first line that does not hold, counted from 1 in this stretch, and why.
+    /// The first line that does not hold, counted from 1 in this segment, and why.
     pub(super) fault: Option<(u64, &'static str)>,
     pub(super) calls: u64,
     pub(super) refusals: u64,
@@ -37,7 +37,7 @@ pub(super) struct Stretch {
     pub(super) late_lines: Vec<(u64, u64)>,
 }
 
-impl Stretch {
+impl Segment {
     /// Reads the lines that start within `span`.
     pub(super) fn inspect(path: &Path, span: Range<u64>, door: Door) -> Result<Self, Error> {
         let mut reader = LineReader::open(path)?;
@@ -46,27 +46,27 @@ impl Stretch {
             .map(|(_, head)| head)
             .or((start == 0).then_some(Head::START));
         let mut buffer = Vec::new();
-        let (mut stretch, mut begun) = (Self { bytes: start..start, ..Self::default() }, HashSet::new());
+        let (mut segment, mut begun) = (Self { bytes: start..start, ..Self::default() }, HashSet::new());
         while reader.offset() < span.end {
             let Some(bytes) = reader.next_line()? else {
-                stretch.is_torn = true;
+                segment.is_torn = true;
                 break;
             };
-            stretch.lines += 1;
+            segment.lines += 1;
             let next = head.and_then(|head| head.follow(bytes));
             let line =
                 next.and_then(|_| Line::parse_start(bytes, &mut buffer)).or_else(|| Line::parse(bytes));
-            if stretch.fault.is_none() {
-                stretch.fault =
-                    stretch.accept(next, bytes, line.as_ref()).err().map(|why| (stretch.lines, why));
+            if segment.fault.is_none() {
+                segment.fault =
+                    segment.accept(next, bytes, line.as_ref()).err().map(|why| (segment.lines, why));
             }
             head = next;
             if let Some(line) = line {
-                stretch.count(&line, door, &mut begun);
+                segment.count(&line, door, &mut begun);
             }
-            stretch.bytes.end = reader.offset();
+            segment.bytes.end = reader.offset();
         }
-        Ok(stretch)
+        Ok(segment)
     }
 
     fn accept(
