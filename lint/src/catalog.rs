@@ -6,6 +6,8 @@ use onrecord_wire::Json;
 use onrecord_wire::json::MAX_DEPTH;
 use serde_json::Value;
 
+use crate::openapi::{self, Part};
+use crate::schema::{self, Node, Side};
 use crate::validation::Validator;
 
 /// A larger definition is reported and not read.
@@ -46,9 +48,12 @@ impl Server {
     pub fn read(name: &str, document: Json<'_>) -> Result<Self, String> {
         let mut server = Self::named(name);
         if document.get("openapi").or(document.get("swagger")).is_some() {
-            let document = serde_json::from_str(document.raw())
+            let document: Value = serde_json::from_str(document.raw())
                 .map_err(|error| format!("it cannot be read: {error}"))?;
-            return Ok(crate::openapi::read(server, document));
+            server.tools = openapi::parts(&document).into_iter().map(Tool::of_api).collect();
+            server.name = document["info"]["title"].as_str().map_or(server.name, str::to_owned);
+            server.document = Some(Arc::new(document));
+            return Ok(server);
         }
         let top = document.get("result").unwrap_or(document);
         let tools =
@@ -80,6 +85,14 @@ impl Server {
             .unwrap_or(std::mem::take(&mut self.name));
     }
 
+    pub(crate) fn nodes_of<'a>(&'a self, tool: &'a Tool) -> Vec<Node<'a>> {
+        let starts = match self.document {
+            Some(_) => tool.api_schemas.iter().map(|pointer| (&**pointer, Side::Api)).collect(),
+            None => vec![("/inputSchema", Side::Input), ("/outputSchema", Side::Output)],
+        };
+        schema::nodes(&tool.definition, &starts, self.document.as_deref())
+    }
+
     pub fn set_tools<'a>(&mut self, definitions: impl Iterator<Item = Json<'a>>) {
         self.tools = definitions.enumerate().map(|(at, definition)| Tool::read(at, definition)).collect();
     }
@@ -106,7 +119,7 @@ impl Tool {
         }
     }
 
-    pub(crate) fn of_api(name: String, definition: Value, api_schemas: Vec<String>) -> Self {
+    fn of_api(Part { name, definition, schemas: api_schemas }: Part) -> Self {
         Self { name, bytes: definition.to_string().len(), definition, api_schemas, ..Self::default() }
     }
 

@@ -4,8 +4,6 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use crate::{Rule, ServerSize};
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
@@ -31,17 +29,12 @@ pub struct Finding {
     pub calls: Vec<String>,
 }
 
-#[derive(Debug, Default, Serialize)]
-pub struct Report {
-    pub findings: Vec<Finding>,
-    pub servers: Vec<ServerSize>,
-}
-
 /// Collects findings. It knows the rule, server, tool and call that are being looked at.
 #[derive(Debug, Default)]
 pub(crate) struct Sink {
     pub(crate) findings: Vec<Finding>,
-    pub(crate) rule: Option<&'static Rule>,
+    /// Its id, and the severity of its findings.
+    pub(crate) rule: Option<(&'static str, Severity)>,
     pub(crate) server: String,
     pub(crate) tool: Option<String>,
     pub(crate) call: Option<String>,
@@ -73,7 +66,7 @@ impl Sink {
         message: impl Into<String>,
         help: impl Into<String>,
     ) -> &mut Finding {
-        let (rule, severity) = self.rule.map_or(("", Severity::Note), |rule| (rule.id, rule.severity));
+        let (rule, severity) = self.rule.unwrap_or(("", Severity::Note));
         let (pointer, message, next) = (pointer.into(), message.into(), self.findings.len());
         let at = match self.call {
             Some(_) => {

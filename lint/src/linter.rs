@@ -3,28 +3,22 @@
 use std::collections::{BTreeMap, HashMap};
 
 use onrecord_wire::glob_matches;
+use serde::Serialize;
 
 use crate::finding::Sink;
-use crate::rules::{Check, Context};
+use crate::rule::{Check, Context};
+use crate::schema::Side;
 use crate::size::ResultSize;
 use crate::traffic::Watcher;
-use crate::{Client, Event, Exchange, Group, RULES, Report, Rule, Server, ServerSize, Tool, schema};
+use crate::{Client, Event, Exchange, Finding, Group, Options, RULES, Rule, Server, ServerSize, Tool};
 
 /// Paths that an agent makes up must not fill memory. Past this many names, results are counted together.
 const MAX_RESULT_NAMES: usize = 10_000;
 
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// With none, the client that a run names, or else all.
-    pub clients: Vec<Client>,
-    /// Rule ids, in which `*` stands for any text. With none, all that are on by default.
-    pub select: Vec<String>,
-    /// Rule ids, each for all tools or for those that match.
-    pub ignore: Vec<(String, Option<String>)>,
-    pub max_tokens: Option<usize>,
-    pub max_tool_tokens: Option<usize>,
-    /// Leaves every token count at 0, which spares the tokenizer's time and memory.
-    pub skips_tokens: bool,
+#[derive(Debug, Default, Serialize)]
+pub struct Report {
+    pub findings: Vec<Finding>,
+    pub servers: Vec<ServerSize>,
 }
 
 /// Give it a server, then any traffic in order, and finish it.
@@ -109,7 +103,7 @@ impl<'a> Linter<'a> {
     /// `is_schema_current` is false where the tool's definition changed during the run.
     pub fn call(&mut self, exchange: &Exchange, is_schema_current: bool) {
         let title = exchange.title();
-        let tool = self.tools.get(&*title).copied().filter(|_| is_schema_current);
+        let tool = if is_schema_current { self.tools.get(&*title).copied() } else { None };
         let name = if self.results.len() < MAX_RESULT_NAMES || self.results.contains_key(&title) {
             &*title
         } else {
@@ -122,9 +116,11 @@ impl<'a> Linter<'a> {
         (size.calls, size.bytes, size.largest_bytes) =
             (size.calls + 1, size.bytes + exchange.bytes, size.largest_bytes.max(exchange.bytes));
         (self.sink.tool, self.sink.call) = (Some(title), Some(exchange.call.clone()));
-        for rule in self.rules.iter().filter(|_| !exchange.is_feedback) {
-            if let Check::Call(check) = rule.check {
-                self.sink.rule = Some(rule);
+        for rule in &self.rules {
+            if let Check::Call(check) = rule.check
+                && !exchange.is_feedback
+            {
+                self.sink.rule = Some((rule.id, rule.severity));
                 check(exchange, tool, &mut self.sink);
             }
         }
@@ -151,7 +147,7 @@ impl<'a> Linter<'a> {
 
     fn watch(&mut self, mut look: impl FnMut(&mut dyn Watcher, &mut Sink)) {
         for (rule, watcher) in &mut self.watchers {
-            self.sink.rule = Some(rule);
+            self.sink.rule = Some((rule.id, rule.severity));
             look(&mut **watcher, &mut self.sink);
         }
     }
@@ -160,21 +156,21 @@ impl<'a> Linter<'a> {
         let context = Context { server: self.server, clients, size: &self.size, options: self.options };
         for rule in &self.rules {
             if let Check::Server(check) = rule.check {
-                self.sink.rule = Some(rule);
+                self.sink.rule = Some((rule.id, rule.severity));
                 check(&context, &mut self.sink);
             }
         }
         for tool in self.server.tools.iter().filter(|tool| tool.unreadable.is_none()) {
-            let nodes = schema::nodes(self.server, tool);
+            let nodes = self.server.nodes_of(tool);
             self.sink.tool = Some(tool.name.clone());
             for rule in &self.rules {
-                self.sink.rule = Some(rule);
+                self.sink.rule = Some((rule.id, rule.severity));
                 match rule.check {
                     Check::Tool(check) => check(tool, &nodes, &context, &mut self.sink),
                     Check::Node(check) => nodes.iter().for_each(|node| check(node, &mut self.sink)),
                     Check::Input(check) => nodes
                         .iter()
-                        .filter(|node| node.side != schema::Side::Output)
+                        .filter(|node| node.side != Side::Output)
                         .for_each(|node| check(node, &mut self.sink)),
                     _ => {}
                 }

@@ -1,33 +1,40 @@
-//! An OpenAPI document as a server whose tools are its operations and its named schemas.
-
-use std::sync::Arc;
+//! An OpenAPI document in parts that stand for tools: its operations and its named schemas.
 
 use serde_json::Value;
 
 use crate::schema::child;
-use crate::{Server, Tool};
 
 const METHODS: [&str; 8] = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
 
-pub(crate) fn read(mut server: Server, document: Value) -> Server {
+pub(crate) struct Part {
+    pub(crate) name: String,
+    pub(crate) definition: Value,
+    /// Pointers into the definition.
+    pub(crate) schemas: Vec<String>,
+}
+
+pub(crate) fn parts(document: &Value) -> Vec<Part> {
+    let mut parts = Vec::new();
     let members = |pointer: &str| document.pointer(pointer).and_then(Value::as_object).into_iter().flatten();
     let holder = |name: String, definition: &Value| {
         let mut schemas = Vec::new();
         find_schemas(definition, "", &mut schemas);
-        Tool::of_api(name, definition.clone(), schemas)
+        Part { name, definition: definition.clone(), schemas }
     };
     for (path, item) in members("/paths") {
         let operations = METHODS.iter().filter_map(|method| {
             Some(holder(format!("{} {path}", method.to_uppercase()), item.get(method)?))
         });
-        server.tools.extend(
+        parts.extend(
             operations
                 .chain(item.get("parameters").map(|shared| holder(format!("{path} parameters"), shared))),
         );
     }
     for section in ["/components/schemas", "/definitions"] {
-        server.tools.extend(members(section).map(|(name, schema)| {
-            Tool::of_api(format!("#{section}/{name}"), schema.clone(), vec![String::new()])
+        parts.extend(members(section).map(|(name, schema)| Part {
+            name: format!("#{section}/{name}"),
+            definition: schema.clone(),
+            schemas: vec![String::new()],
         }));
     }
     for section in [
@@ -37,13 +44,11 @@ pub(crate) fn read(mut server: Server, document: Value) -> Server {
         "/parameters",
         "/responses",
     ] {
-        server.tools.extend(
+        parts.extend(
             members(section).map(|(name, definition)| holder(format!("#{section}/{name}"), definition)),
         );
     }
-    server.name = document["info"]["title"].as_str().map_or(server.name, str::to_owned);
-    server.document = Some(Arc::new(document));
-    server
+    parts
 }
 
 /// A Swagger 2 parameter with a `type` is its own schema, and so is a reference.

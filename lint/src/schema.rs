@@ -5,8 +5,6 @@ use std::collections::HashSet;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use crate::{Server, Tool};
-
 pub(crate) const COMBINATORS: [&str; 3] = ["anyOf", "oneOf", "allOf"];
 const CONDITIONS: [&str; 6] = ["not", "if", "then", "else", "contains", "propertyNames"];
 
@@ -132,16 +130,18 @@ impl<'a> Node<'a> {
 }
 
 /// In the order of the document, with each definition after its first use.
-pub(crate) fn nodes<'a>(server: &'a Server, tool: &'a Tool) -> Vec<Node<'a>> {
-    let of_tool = [("/inputSchema", Side::Input), ("/outputSchema", Side::Output)]
-        .into_iter()
-        .filter(|_| server.document.is_none());
+/// `starts` point into `definition`. References lead into `document`, or else into the schema that they are in.
+pub(crate) fn nodes<'a>(
+    definition: &'a Value,
+    starts: &[(&str, Side)],
+    document: Option<&'a Value>,
+) -> Vec<Node<'a>> {
     let mut nodes = Vec::new();
-    for (start, side) in of_tool.chain(tool.api_schemas.iter().map(|pointer| (&**pointer, Side::Api))) {
-        let Some(schema) = tool.definition.pointer(start).filter(|schema| schema.is_object()) else {
+    for &(start, side) in starts {
+        let Some(schema) = definition.pointer(start).filter(|schema| schema.is_object()) else {
             continue;
         };
-        let root = server.document.as_deref().unwrap_or(schema);
+        let root = document.unwrap_or(schema);
         let mut unvisited = vec![Node {
             pointer: start.to_owned(),
             schema,
@@ -157,10 +157,10 @@ pub(crate) fn nodes<'a>(server: &'a Server, tool: &'a Tool) -> Vec<Node<'a>> {
                 continue;
             }
             // A document's named schemas are each looked at by themselves. Other targets are reached on the way.
-            let target = node.schema["$ref"]
-                .as_str()
-                .filter(|_| side != Side::Api)
-                .and_then(|reference| resolve(root, reference));
+            let target = match node.schema["$ref"].as_str() {
+                Some(reference) if side != Side::Api => resolve(root, reference),
+                _ => None,
+            };
             let definition = target.filter(|(pointer, _)| !pointer.starts_with("/properties"));
             unvisited.extend(
                 definition.map(|(pointer, schema)| {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 use tiktoken_rs::CoreBPE;
 
-use crate::schema::{self, Node, definitions};
+use crate::schema::{Node, definitions};
 use crate::truncation::{Measure, kept_bytes};
 use crate::{Client, Server, Tool};
 
@@ -67,8 +67,8 @@ pub fn tokens(text: &str) -> usize {
 
 impl ServerSize {
     pub(crate) fn of(server: &Server, clients: &[Client], count: fn(&str) -> usize) -> Self {
-        let tools = server.tools.iter().filter(|_| server.document.is_none());
-        let tools: Vec<_> = tools.map(|tool| ToolSize::of(server, tool, clients, count)).collect();
+        let tools = if server.document.is_none() { &server.tools[..] } else { &[] };
+        let tools: Vec<_> = tools.iter().map(|tool| ToolSize::of(server, tool, clients, count)).collect();
         let instructions = server
             .instructions
             .as_deref()
@@ -99,7 +99,7 @@ impl ToolSize {
             tool.input()
         );
         let unused_bytes =
-            unused_definitions(tool, &schema::nodes(server, tool)).iter().map(|(_, bytes)| bytes).sum();
+            unused_definitions(tool, &server.nodes_of(tool)).iter().map(|(_, bytes)| bytes).sum();
         Self {
             name: tool.name.clone(),
             bytes: tool.bytes,

@@ -108,7 +108,7 @@ impl Exchange {
         let is_unread = body
             .as_ref()
             .is_some_and(|body| body.get("onrecord/base64").or(body.get("onrecord/truncated")).is_some());
-        let body = body.filter(|_| !is_unread);
+        let body = if is_unread { None } else { body };
         Self {
             name: path,
             method: Some(method),

@@ -1,22 +1,34 @@
 //! What has been worked out about runs, for as long as they stay the same.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use onrecord_recorder::Run;
+use onrecord_recorder::calls::{CallId, Index};
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::Fault;
-use crate::timeline::{Aside, Reading};
+use crate::fault::Fault;
+
+pub(crate) struct IndexedRun {
+    pub(crate) index: Index,
+    /// The last search, and for each call whether it matched when it had so many lines.
+    pub(crate) search: (String, HashMap<CallId, (usize, bool)>),
+}
+
+/// A turn or a false claim, after this call or else before all.
+pub(crate) struct TranscriptRow {
+    pub(crate) after: Option<CallId>,
+    pub(crate) row: Value,
+}
 
 #[derive(Default)]
 pub(crate) struct Caches {
     pub(crate) summaries: Cache<Value, 2000>,
     pub(crate) lint: Cache<Value, 4>,
-    pub(crate) asides: Cache<Vec<Aside>, 4>,
-    pub(crate) readings: Cache<Mutex<Reading>, 4>,
+    pub(crate) transcript_rows: Cache<Vec<TranscriptRow>, 4>,
+    pub(crate) indexed_runs: Cache<Mutex<IndexedRun>, 4>,
 }
 
 /// The size and time of each file.

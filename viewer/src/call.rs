@@ -8,8 +8,9 @@ use onrecord_wire::text::clipped;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use crate::Viewer;
+use crate::fault::JsonResult;
 use crate::timeline::status_of;
-use crate::{Answer, Viewer};
 
 /// In characters, of each value and message.
 const MAX_SHOWN: usize = 200_000;
@@ -17,9 +18,9 @@ const MAX_MESSAGES: usize = 200;
 const UNFOLDED_LEVELS: usize = 3;
 
 impl Viewer {
-    pub(crate) fn call(&self, run: &Run, id: CallId) -> Answer {
-        let reading = self.reading(run)?;
-        let index = &mut reading.lock().index;
+    pub(crate) fn call(&self, run: &Run, id: CallId) -> JsonResult {
+        let indexed = self.indexed(run)?;
+        let index = &mut indexed.lock().index;
         index.catch_up()?;
         let (mut messages, mut rules, mut first_us, mut lines) = (Vec::new(), Vec::new(), None, 0);
         let call = index.read(id, |line| {
@@ -48,8 +49,10 @@ impl Viewer {
         let (title, values) =
             (call.title(), [call.arguments.take(), call.result.take(), call.rpc_error.take()]);
         let [arguments, result, error] = values.map(|value| value.as_deref().map(shown));
-        let guard =
-            index.header_of(id).and_then(|header| header.guard.as_ref()).filter(|_| call.is_agents_action());
+        let guard = match index.header_of(id) {
+            Some(header) if call.is_agents_action() => header.guard.as_ref(),
+            _ => None,
+        };
         Ok(json!({
             "title": title, "status": status, "facts": call, "arguments": arguments, "result": result, "error": error,
             "guard": guard, "rules": rules, "messages": messages, "lines": lines,
@@ -68,7 +71,10 @@ fn unfolded(json: Json<'_>, levels: usize) -> String {
     let (mut text, mut copied, mut tokens) = (String::new(), 0, json.tokens());
     while let Some((token, span)) = tokens.next() {
         let Token::Leaf(leaf) = token else { continue };
-        let Some(string) = leaf.string().filter(|_| levels > 0 && !tokens.is_after_key()) else { continue };
+        if levels == 0 || tokens.is_after_key() {
+            continue;
+        }
+        let Some(string) = leaf.string() else { continue };
         if let Some(inner) = Json::parse(&string).filter(|inner| inner.is_object() || inner.is_array()) {
             text.extend([&json.raw()[copied..span.start], &unfolded(inner, levels - 1)]);
             copied = span.end;

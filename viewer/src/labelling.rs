@@ -9,9 +9,10 @@ use onrecord_wire::text::clipped;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::routes::Query;
-use crate::timeline::asides;
-use crate::{Answer, Fault, Viewer};
+use crate::Viewer;
+use crate::fault::{Fault, JsonResult};
+use crate::query::Query;
+use crate::timeline::transcript_rows;
 
 const MAX_ROUNDS: usize = 100;
 const MAX_CALLS: usize = 1000;
@@ -27,7 +28,7 @@ struct NewLabel {
 }
 
 impl Viewer {
-    pub(crate) fn rounds(&self, query: &Query) -> Answer {
+    pub(crate) fn rounds(&self, query: &Query) -> JsonResult {
         let labels = Labels::in_home(&self.home).all()?;
         let row = |round: &Round| {
             let (report, hidden) = blind_report(round, &labels, query.text("reveal").is_some())?;
@@ -39,7 +40,7 @@ impl Viewer {
         Round::all(&self.home).iter().take(MAX_ROUNDS).map(row).collect()
     }
 
-    pub(crate) fn round(&self, id: &str, query: &Query) -> Answer {
+    pub(crate) fn round(&self, id: &str, query: &Query) -> JsonResult {
         let labels = Labels::in_home(&self.home).all()?;
         let (report, hidden) =
             blind_report(&Round::find(&self.home, Some(id))?, &labels, query.text("reveal").is_some())?;
@@ -49,7 +50,7 @@ impl Viewer {
         )
     }
 
-    pub(crate) fn review(&self, run: &Run) -> Answer {
+    pub(crate) fn review(&self, run: &Run) -> JsonResult {
         let (bundle, labels) = (Bundle::of_stored(run)?, Labels::in_home(&self.home).all()?);
         let round = bundle.tags.get(ROUND_TAG).and_then(|id| Round::find(&self.home, Some(id)).ok());
         let report =
@@ -83,7 +84,7 @@ impl Viewer {
         }))
     }
 
-    pub(crate) fn label(&self, run: &Run, body: &[u8]) -> Answer {
+    pub(crate) fn label(&self, run: &Run, body: &[u8]) -> JsonResult {
         let NewLabel { condition, verdict, mode, quote, note } = serde_json::from_slice(body)?;
         let mut label = Label::new(run.name(), verdict);
         (label.condition, label.mode, label.quote, label.note) = (condition, mode, quote, note);
@@ -99,7 +100,10 @@ fn blind_report(
     is_revealed: bool,
 ) -> Result<(Report, BTreeSet<String>), Fault> {
     let (mut results, mut hidden) = (round.results()?, BTreeSet::new());
-    for run in results.iter_mut().flatten().filter(|_| !is_revealed) {
+    if is_revealed {
+        return Ok((Report::of_results(round, &results), hidden));
+    }
+    for run in results.iter_mut().flatten() {
         let unlabelled =
             run.expectations.iter_mut().filter(|one| Labels::about(labels, &run.run, &one.id).is_none());
         for expectation in unlabelled.filter(|one| one.ruling.is_some()) {
@@ -113,9 +117,11 @@ fn blind_report(
 
 /// The turns and the agent's calls, in order and in full.
 fn story(bundle: &Bundle) -> Vec<Value> {
-    let mut asides = bundle.account.as_ref().map(asides).unwrap_or_default();
-    let mut story: Vec<_> =
-        asides.extract_if(.., |aside| aside.after.is_none()).map(|aside| aside.row).collect();
+    let mut transcript_rows = bundle.account.as_ref().map(transcript_rows).unwrap_or_default();
+    let mut story: Vec<_> = transcript_rows
+        .extract_if(.., |transcript_row| transcript_row.after.is_none())
+        .map(|transcript_row| transcript_row.row)
+        .collect();
     let mut shown = 0;
     for call in &bundle.calls {
         shown += usize::from(call.is_agents_action());
@@ -126,7 +132,11 @@ fn story(bundle: &Bundle) -> Vec<Value> {
             );
             story.push(json!({"kind": "call", "id": call.call, "title": call.title(), "status": call.status, "text": text, "detail": answer}));
         }
-        story.extend(asides.extract_if(.., |aside| aside.after == Some(call.call)).map(|aside| aside.row));
+        story.extend(
+            transcript_rows
+                .extract_if(.., |transcript_row| transcript_row.after == Some(call.call))
+                .map(|transcript_row| transcript_row.row),
+        );
     }
     let left_out = format!("{} more calls are only in the timeline.", shown.saturating_sub(MAX_CALLS));
     story.extend((shown > MAX_CALLS).then(|| json!({"kind": "turn", "title": "onrecord", "text": left_out})));

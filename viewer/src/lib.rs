@@ -4,8 +4,10 @@
 
 mod cache;
 mod call;
+mod fault;
 mod labelling;
 mod overview;
+mod query;
 mod routes;
 mod server;
 mod timeline;
@@ -31,14 +33,3 @@ impl Viewer {
         Self { home, ledger, locks, redactor, caches: cache::Caches::default() }
     }
 }
-
-/// Why a request has no answer, in words for the page to show.
-struct Fault(String);
-
-impl<E: std::fmt::Display> From<E> for Fault {
-    fn from(error: E) -> Self {
-        Self(error.to_string())
-    }
-}
-
-type Answer = Result<serde_json::Value, Fault>;

@@ -8,8 +8,9 @@ use onrecord_recorder::Run;
 use onrecord_review::{client_of, lint_run};
 use serde_json::{Value, json};
 
-use crate::routes::Query;
-use crate::{Answer, Fault, Viewer};
+use crate::Viewer;
+use crate::fault::{Fault, JsonResult};
+use crate::query::Query;
 
 const RUNS_ON_A_PAGE: usize = 50;
 const MAX_RESOURCES: usize = 2000;
@@ -17,7 +18,7 @@ const MAX_RESOURCES: usize = 2000;
 const MAX_CITED: usize = 10_000;
 
 impl Viewer {
-    pub(crate) fn runs(&self, query: &Query) -> Answer {
+    pub(crate) fn runs(&self, query: &Query) -> JsonResult {
         let wanted = query.text("q").map(str::to_lowercase);
         let is_wanted = |run: &Run| {
             let tags = || run.tags().into_iter().flatten().map(|(key, value)| format!("{key}={value}"));
@@ -35,7 +36,7 @@ impl Viewer {
         Ok(json!({"total": runs.len(), "from": from, "page": RUNS_ON_A_PAGE, "runs": rows}))
     }
 
-    pub(crate) fn summary(&self, run: &Run) -> Answer {
+    pub(crate) fn summary(&self, run: &Run) -> JsonResult {
         let summary = self.caches.summaries.get(run, || {
             let survey = run.survey()?;
             let servers: BTreeSet<_> =
@@ -58,7 +59,7 @@ impl Viewer {
     }
 
     /// For all clients, and not only the run's own: the server will meet the others too.
-    pub(crate) fn lint(&self, run: &Run) -> Answer {
+    pub(crate) fn lint(&self, run: &Run) -> JsonResult {
         let lint = self.caches.lint.get(run, || {
             let (servers, mut report) = lint_run(&run.survey()?, &Options { clients: Client::all().to_vec(), ..Options::default() })?;
             report.findings.iter_mut().for_each(|finding| finding.calls.truncate(MAX_CITED));
@@ -73,7 +74,7 @@ impl Viewer {
         Ok(Value::clone(&lint))
     }
 
-    pub(crate) fn owners(&self) -> Answer {
+    pub(crate) fn owners(&self) -> JsonResult {
         let (holdings, workspaces) =
             (self.ledger.holdings(&Selection::default())?, self.ledger.workspaces()?);
         let row = |holding: &onrecord_guard::ledger::Holding| {

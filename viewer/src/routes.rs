@@ -1,28 +1,15 @@
 //! What each path below `api/` answers.
 
-use std::collections::HashMap;
-use std::str::FromStr;
-
 use onrecord_recorder::{Run, RunId};
 
-use crate::{Answer, Fault, Viewer};
-
-pub(crate) struct Query(HashMap<String, String>);
-
-impl Query {
-    pub(crate) fn text(&self, key: &str) -> Option<&str> {
-        self.0.get(key).map(String::as_str).filter(|value| !value.is_empty())
-    }
-
-    pub(crate) fn parsed<T: FromStr>(&self, key: &str) -> Option<T> {
-        self.text(key)?.parse().ok()
-    }
-}
+use crate::Viewer;
+use crate::fault::{Fault, JsonResult};
+use crate::query::Query;
 
 impl Viewer {
     /// Only a POST has a `body`.
-    pub(crate) fn route(&self, path: &str, query: &str, body: Option<&[u8]>) -> Answer {
-        let query = Query(form_urlencoded::parse(query.as_bytes()).into_owned().collect());
+    pub(crate) fn route(&self, path: &str, query: &str, body: Option<&[u8]>) -> JsonResult {
+        let query = Query::parse(query);
         match (&path.split('/').collect::<Vec<_>>()[..], body) {
             (["runs"], None) => self.runs(&query),
             (["runs", id], None) => self.summary(&self.run(id)?),

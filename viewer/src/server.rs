@@ -20,7 +20,8 @@ use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
-use crate::{Fault, Viewer};
+use crate::Viewer;
+use crate::fault::Fault;
 
 const MAX_CONNECTIONS: usize = 256;
 const MAX_BODY: usize = 256 * 1024;

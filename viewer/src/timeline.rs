@@ -4,58 +4,50 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use onrecord_recorder::Run;
-use onrecord_recorder::calls::{CallId, Filter, Index};
+use onrecord_recorder::calls::{Filter, Index};
 use onrecord_review::{Account, Bundle, TRANSCRIPT_FILE, Verdict};
 use onrecord_wire::Status;
 use onrecord_wire::text::clipped;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::routes::Query;
-use crate::{Answer, Fault, Viewer};
+use crate::Viewer;
+use crate::cache::{IndexedRun, TranscriptRow};
+use crate::fault::{Fault, JsonResult};
+use crate::query::Query;
 
 const MAX_ROWS: usize = 500;
 const BRIEF: usize = 200;
 
-pub(crate) struct Reading {
-    pub(crate) index: Index,
-    /// The last search, and for each call whether it matched when it had so many lines.
-    search: (String, HashMap<CallId, (usize, bool)>),
-}
-
-/// A turn or a false claim, after this call or else before all.
-pub(crate) struct Aside {
-    pub(crate) after: Option<CallId>,
-    pub(crate) row: Value,
-}
-
 #[derive(Clone, Copy)]
 enum Item {
     Call(usize),
-    Aside(usize),
+    TranscriptRow(usize),
 }
 
 impl Viewer {
-    pub(crate) fn reading(&self, run: &Run) -> Result<Arc<Mutex<Reading>>, Fault> {
-        self.caches.readings.lasting(run, || {
-            Mutex::new(Reading { index: Index::new(run.clone()), search: Default::default() })
+    pub(crate) fn indexed(&self, run: &Run) -> Result<Arc<Mutex<IndexedRun>>, Fault> {
+        self.caches.indexed_runs.lasting(run, || {
+            Mutex::new(IndexedRun { index: Index::new(run.clone()), search: Default::default() })
         })
     }
 
-    pub(crate) fn timeline(&self, run: &Run, query: &Query) -> Answer {
+    pub(crate) fn timeline(&self, run: &Run, query: &Query) -> JsonResult {
         let has_transcript = run.folder().join(TRANSCRIPT_FILE).exists();
         let account =
             || if has_transcript { Ok(Bundle::of_stored(run)?.account) } else { Ok::<_, Fault>(None) };
-        let asides =
-            self.caches.asides.get(run, || Ok(account()?.as_ref().map(asides).unwrap_or_default()))?;
-        let (reading, is_live) = (self.reading(run)?, run.is_live());
-        let mut reading = reading.lock();
-        reading.index.catch_up()?;
-        let items = reading.items(&asides, query)?;
-        let index = &mut reading.index;
+        let transcript_rows = self
+            .caches
+            .transcript_rows
+            .get(run, || Ok(account()?.as_ref().map(transcript_rows).unwrap_or_default()))?;
+        let (indexed, is_live) = (self.indexed(run)?, run.is_live());
+        let mut indexed = indexed.lock();
+        indexed.index.catch_up()?;
+        let items = indexed.items(&transcript_rows, query)?;
+        let index = &mut indexed.index;
         let id = |item: &Item, index: &Index| match item {
             Item::Call(at) => index.entries()[*at].call.to_string(),
-            Item::Aside(at) => format!("t{at}"),
+            Item::TranscriptRow(at) => format!("t{at}"),
         };
         let found =
             query.text("find").and_then(|wanted| items.iter().position(|item| id(item, index) == wanted));
@@ -65,7 +57,7 @@ impl Viewer {
         for item in items.iter().skip(from).take(count) {
             let mut row = match *item {
                 Item::Call(at) => call_row(index, at, is_live)?,
-                Item::Aside(at) => asides[at].row.clone(),
+                Item::TranscriptRow(at) => transcript_rows[at].row.clone(),
             };
             row["id"] = id(item, index).into();
             rows.push(row);
@@ -83,40 +75,41 @@ impl Viewer {
         Ok(json!({
             "total": items.len(), "calls": entries.len(), "from": from, "found": found, "rows": rows, "live": is_live,
             "counts": serde_json::Map::from_iter(counts),
-            "false_claims": asides.iter().filter(|aside| aside.row["kind"] == "claim").count(),
+            "false_claims": transcript_rows.iter().filter(|transcript_row| transcript_row.row["kind"] == "claim").count(),
             "slowest_ms": shown.max().unwrap_or(0) as f64 / 1000.0,
             "started_at": entries.first().map(|first| first.started_at),
         }))
     }
 }
 
-impl Reading {
-    fn items(&mut self, asides: &[Aside], query: &Query) -> Result<Vec<Item>, Fault> {
+impl IndexedRun {
+    fn items(&mut self, transcript_rows: &[TranscriptRow], query: &Query) -> Result<Vec<Item>, Fault> {
         let (status, text, is_actions_only) =
             (query.text("status"), query.text("q"), query.text("actions").is_some());
-        let is_shown = |aside: &Aside| {
+        let is_shown = |transcript_row: &TranscriptRow| {
             let has_text = |text: &str| {
-                let mut parts = ["title", "text"].into_iter().filter_map(|part| aside.row[part].as_str());
+                let mut parts =
+                    ["title", "text"].into_iter().filter_map(|part| transcript_row.row[part].as_str());
                 parts.any(|own| own.to_lowercase().contains(&text.to_lowercase()))
             };
-            status.is_none_or(|status| aside.row["kind"] == status) && text.is_none_or(has_text)
+            status.is_none_or(|status| transcript_row.row["kind"] == status) && text.is_none_or(has_text)
         };
-        // Each aside goes before the entry at this place.
-        let place = |aside: &Aside| {
-            aside.after.and_then(|call| self.index.place_of(call)).map_or(0, |place| place + 1)
+        // Each row of the transcript goes before the entry at this place.
+        let place = |transcript_row: &TranscriptRow| {
+            transcript_row.after.and_then(|call| self.index.place_of(call)).map_or(0, |place| place + 1)
         };
-        let mut waiting: Vec<_> = asides
+        let mut waiting: Vec<_> = transcript_rows
             .iter()
             .enumerate()
-            .filter(|(_, aside)| is_shown(aside))
-            .map(|(at, aside)| (place(aside), at))
+            .filter(|(_, transcript_row)| is_shown(transcript_row))
+            .map(|(at, transcript_row)| (place(transcript_row), at))
             .collect();
         waiting.sort_unstable();
         let (mut waiting, mut items) = (waiting.into_iter().peekable(), Vec::new());
         for at in 0..self.index.entries().len() {
             items.extend(
                 std::iter::from_fn(|| waiting.next_if(|(place, _)| *place <= at))
-                    .map(|(_, aside)| Item::Aside(aside)),
+                    .map(|(_, transcript_row)| Item::TranscriptRow(transcript_row)),
             );
             let entry = &self.index.entries()[at];
             if (entry.is_agents_action || !is_actions_only)
@@ -126,7 +119,7 @@ impl Reading {
                 items.push(Item::Call(at));
             }
         }
-        items.extend(waiting.map(|(_, aside)| Item::Aside(aside)));
+        items.extend(waiting.map(|(_, transcript_row)| Item::TranscriptRow(transcript_row)));
         Ok(items)
     }
 
@@ -150,13 +143,17 @@ pub(crate) fn status_of(status: Option<Status>, is_live: bool) -> &'static str {
     status.map_or(if is_live { "pending" } else { "unknown" }, Status::as_str)
 }
 
-fn call_row(index: &mut Index, at: usize, is_live: bool) -> Answer {
+fn call_row(index: &mut Index, at: usize, is_live: bool) -> JsonResult {
     let (id, status) = (index.entries()[at].call, index.entries()[at].status);
     let call = index.read(id, |_| {})?.ok_or("the journal has changed; load the page again")?;
+    let text = match &call.arguments {
+        Some(arguments) if call.is_action() => Some(clipped(arguments.get(), BRIEF)),
+        _ => None,
+    };
     Ok(json!({
         "kind": "call",
         "title": clipped(&call.title(), BRIEF),
-        "text": call.arguments.as_ref().filter(|_| call.is_action()).map(|arguments| clipped(arguments.get(), BRIEF)),
+        "text": text,
         "status": status_of(status, is_live),
         "is_action": call.is_agents_action(),
         "would_refuse": call.refusal.is_some_and(|refusal| !refusal.enforced),
@@ -166,12 +163,12 @@ fn call_row(index: &mut Index, at: usize, is_live: bool) -> Answer {
 }
 
 /// In the transcript's order.
-pub(crate) fn asides(account: &Account) -> Vec<Aside> {
-    let (mut asides, mut turns, mut latest) = (Vec::new(), account.turns.iter().peekable(), None);
+pub(crate) fn transcript_rows(account: &Account) -> Vec<TranscriptRow> {
+    let (mut transcript_rows, mut turns, mut latest) = (Vec::new(), account.turns.iter().peekable(), None);
     for at in 0..=account.claims.len() {
         while let Some(turn) = turns.next_if(|turn| turn.uses_before <= at) {
             latest = turn.after_call;
-            asides.push(Aside {
+            transcript_rows.push(TranscriptRow {
                 after: latest,
                 row: json!({"kind": "turn", "title": turn.role, "text": turn.text}),
             });
@@ -182,8 +179,8 @@ pub(crate) fn asides(account: &Account) -> Vec<Aside> {
         latest = claim.call.or(latest);
         if claim.verdict.is_failure() {
             let row = json!({"kind": "claim", "status": claim.verdict, "title": claim.name, "text": claim.arguments.to_string(), "detail": claim.detail});
-            asides.push(Aside { after: latest, row });
+            transcript_rows.push(TranscriptRow { after: latest, row });
         }
     }
-    asides
+    transcript_rows
 }

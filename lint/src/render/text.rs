@@ -21,9 +21,8 @@ pub fn findings(findings: &[&Finding], servers: &[Server], width: usize) -> Stri
     let mut groups = BTreeMap::<_, Vec<&Finding>>::new();
     for (at, finding) in findings.iter().enumerate() {
         // Evidence from traffic or from a cut is each finding's own.
-        let apart = (!finding.calls.is_empty() || finding.rule.ends_with("-truncated"))
-            .then_some(at)
-            .filter(|_| finding.severity > Severity::Note);
+        let has_evidence = !finding.calls.is_empty() || finding.rule.ends_with("-truncated");
+        let apart = (has_evidence && finding.severity > Severity::Note).then_some(at);
         groups
             .entry((finding.severity, &finding.server, finding.rule, &finding.help, apart))
             .or_default()
@@ -44,9 +43,13 @@ fn render(group: &[&Finding], servers: &[Server], renderer: &Renderer) -> String
     };
     let note = |text: &str| Level::NOTE.message(safe_lines(text).into_owned());
     let place = safe(&format!("{} {}", first.server, place(first))).trim().to_owned();
-    let tools = servers.iter().filter(|server| server.name == first.server).flat_map(|server| &server.tools);
-    let tool =
-        tools.filter(|_| !first.pointer.is_empty()).find(|tool| Some(&tool.name) == first.tool.as_ref());
+    let mut tools =
+        servers.iter().filter(|server| server.name == first.server).flat_map(|server| &server.tools);
+    let tool = if first.pointer.is_empty() {
+        None
+    } else {
+        tools.find(|tool| Some(&tool.name) == first.tool.as_ref())
+    };
     let source =
         tool.map(|tool| safe_lines(&format!("{:#}", tool.definition)).into_owned()).unwrap_or_default();
 
@@ -100,7 +103,7 @@ fn spans(source: &str, pointer: &str) -> Option<(Range<usize>, Range<usize>)> {
     let fault = span(member);
     let fault = fault.start..source[fault.clone()].find('\n').map_or(fault.end, |end| fault.start + end);
     let is_short = |json: &Json<'_>| json.raw().lines().nth(CONTEXT_LINES).is_none();
-    let context =
-        [container, member].into_iter().filter(|_| way.len() > 2).find(is_short).map_or(fault.clone(), span);
+    let around = if way.len() > 2 { [container, member].into_iter().find(is_short) } else { None };
+    let context = around.map_or(fault.clone(), span);
     Some((fault, context))
 }

@@ -4,11 +4,9 @@ mod broken;
 mod clients;
 mod traffic;
 mod wording;
+mod words;
 
-use crate::finding::Sink;
-use crate::schema::Node;
-use crate::traffic::Watcher;
-use crate::{Client, Exchange, Family, Options, Server, ServerSize, Severity, Tool};
+use crate::rule::Rule;
 
 pub const RULES: &[&Rule] = &[
     &broken::tool_unreadable::RULE,
@@ -71,73 +69,8 @@ pub const RULES: &[&Rule] = &[
     &traffic::agent_feedback::RULE,
 ];
 
-#[derive(Debug)]
-pub struct Rule {
-    /// Public interface: it never changes.
-    pub id: &'static str,
-    pub group: Group,
-    /// A finding may have another, where `why` says so.
-    pub severity: Severity,
-    pub summary: &'static str,
-    pub why: &'static str,
-    /// Who suffers, and how.
-    pub breaks: &'static str,
-    /// The clients for which it matters. With none, all.
-    pub(crate) families: &'static [Family],
-    /// JSON: a parameter's schema, part of a tool, a tool list, or calls. `<9 characters>` stands for so much text.
-    pub bad: &'static str,
-    pub good: &'static str,
-    pub(crate) check: Check,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Group {
-    /// Broken in any schema, so it runs on OpenAPI documents too.
-    AnySchema,
-    Broken,
-    Clients,
-    OptIn,
-    Wording,
-    Traffic,
-}
-
-#[derive(Debug)]
-pub(crate) enum Check {
-    Server(fn(&Context<'_>, &mut Sink)),
-    /// With all of the tool's schemas.
-    Tool(fn(&Tool, &[Node<'_>], &Context<'_>, &mut Sink)),
-    /// Each reachable schema, or each that is not part of the output.
-    Node(fn(&Node<'_>, &mut Sink)),
-    Input(fn(&Node<'_>, &mut Sink)),
-    /// With the tool's definition, where the run has it.
-    Call(fn(&Exchange, Option<&Tool>, &mut Sink)),
-    Watch(fn() -> Box<dyn Watcher>),
-}
-
-pub(crate) struct Context<'a> {
-    pub(crate) server: &'a Server,
-    pub(crate) clients: &'a [Client],
-    pub(crate) size: &'a ServerSize,
-    pub(crate) options: &'a Options,
-}
-
 impl Rule {
     pub fn named(id: &str) -> Option<&'static Self> {
         RULES.iter().copied().find(|rule| rule.id == id)
     }
-}
-
-const READS: [&str; 8] = ["get", "list", "search", "find", "read", "fetch", "retrieve", "describe"];
-const CHANGES: [&str; 10] =
-    ["update", "edit", "set", "patch", "modify", "rename", "replace", "move", "delete", "remove"];
-
-/// `getUser` and `get_user` are both `get` and `user`.
-fn words_of(text: &str) -> Vec<String> {
-    let mut spaced = String::with_capacity(text.len());
-    for (letter, next) in text.chars().zip(text.chars().skip(1).chain([' '])) {
-        spaced.extend(
-            letter.to_lowercase().chain((letter.is_lowercase() && next.is_uppercase()).then_some(' ')),
-        );
-    }
-    spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }

@@ -2,7 +2,7 @@ use serde_json::Value;
 
 use crate::Severity;
 use crate::finding::Sink;
-use crate::rules::{Check, Group, Rule};
+use crate::rule::{Check, Group, Rule};
 use crate::schema::{COMBINATORS, Node, followed};
 use crate::validation::Validator;
 

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use crate::finding::Sink;
-use crate::rules::{Check, Context, Group, Rule};
+use crate::rule::{Check, Context, Group, Rule};
 use crate::schema::{Node, Side};
 use crate::{Severity, Tool};
 

@@ -2,7 +2,7 @@ use std::collections::HashSet;
 
 use crate::Severity;
 use crate::finding::{Sink, excerpt};
-use crate::rules::{Check, Context, Group, Rule};
+use crate::rule::{Check, Context, Group, Rule};
 
 pub(in crate::rules) const RULE: Rule = Rule {
     id: "name-duplicate",

@@ -1,6 +1,6 @@
 use crate::Severity;
 use crate::finding::{Sink, excerpt};
-use crate::rules::{Check, Group, Rule};
+use crate::rule::{Check, Group, Rule};
 use crate::schema::{Node, Side, resolve};
 
 pub(in crate::rules) const RULE: Rule = Rule {

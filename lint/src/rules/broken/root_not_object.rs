@@ -1,5 +1,5 @@
 use crate::finding::{Sink, excerpt};
-use crate::rules::{Check, Context, Group, Rule};
+use crate::rule::{Check, Context, Group, Rule};
 use crate::schema::Node;
 use crate::{Severity, Tool};
 

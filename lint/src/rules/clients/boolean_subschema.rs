@@ -1,6 +1,6 @@
 use crate::Severity;
 use crate::finding::Sink;
-use crate::rules::{Check, Group, Rule};
+use crate::rule::{Check, Group, Rule};
 use crate::schema::{Node, Place, Side};
 
 pub(in crate::rules) const RULE: Rule = Rule {

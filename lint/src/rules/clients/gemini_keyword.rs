@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use crate::finding::{Sink, excerpt};
-use crate::rules::{Check, Context, Group, Rule};
+use crate::rule::{Check, Context, Group, Rule};
 use crate::schema::{Node, Side};
 use crate::{Family, Severity, Tool};
 

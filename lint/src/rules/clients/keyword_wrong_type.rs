@@ -1,5 +1,5 @@
 use crate::finding::Sink;
-use crate::rules::{Check, Group, Rule};
+use crate::rule::{Check, Group, Rule};
 use crate::schema::Node;
 use crate::{Family, Severity};
 
@@ -18,13 +18,12 @@ pub(in crate::rules) const RULE: Rule = Rule {
 
 fn check(node: &Node<'_>, sink: &mut Sink) {
     let types = node.types();
+    if types.is_empty() || types.contains(&"object") {
+        return;
+    }
     let is_there =
         |keyword: &&str| node.get(keyword).is_some_and(|value| value.is_object() || value.is_array());
-    for keyword in ["properties", "required"]
-        .into_iter()
-        .filter(is_there)
-        .filter(|_| !types.is_empty() && !types.contains(&"object"))
-    {
+    for keyword in ["properties", "required"].into_iter().filter(is_there) {
         sink.add(
             node.at(keyword),
             format!("{} is of type {}, and has `{keyword}`", node.title(), types.join(" or ")),

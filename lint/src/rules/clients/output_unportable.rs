@@ -1,5 +1,5 @@
 use crate::finding::Sink;
-use crate::rules::{Check, Context, Group, Rule};
+use crate::rule::{Check, Context, Group, Rule};
 use crate::schema::{Node, Side};
 use crate::{Severity, Tool};
 

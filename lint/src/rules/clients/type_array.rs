@@ -1,5 +1,5 @@
 use crate::finding::Sink;
-use crate::rules::{Check, Group, Rule};
+use crate::rule::{Check, Group, Rule};
 use crate::schema::Node;
 use crate::{Family, Severity};
 

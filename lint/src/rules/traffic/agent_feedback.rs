@@ -1,7 +1,7 @@
 use std::collections::VecDeque;
 
 use crate::finding::{Sink, excerpt};
-use crate::rules::{Check, Group, Rule};
+use crate::rule::{Check, Group, Rule};
 use crate::traffic::Watcher;
 use crate::{Exchange, Severity, Tool};
 

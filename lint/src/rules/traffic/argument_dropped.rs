@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::BuildHasher;
 
 use crate::finding::{Sink, excerpt};
-use crate::rules::{Check, Group, Rule};
+use crate::rule::{Check, Group, Rule};
 use crate::schema::COMBINATORS;
 use crate::traffic::Watcher;
 use crate::{Exchange, Severity, Tool};
@@ -33,7 +33,10 @@ const REMEMBERED: usize = 10_000;
 
 impl Watcher for State {
     fn call(&mut self, call: &Exchange, tool: Option<&Tool>, sink: &mut Sink) {
-        let Some(schema) = tool.map(Tool::input).filter(|_| !call.is_error) else { return };
+        if call.is_error {
+            return;
+        }
+        let Some(schema) = tool.map(Tool::input) else { return };
         let is_open = schema.get("additionalProperties").is_some_and(|others| others != false)
             || ["patternProperties", "$ref"]
                 .into_iter()

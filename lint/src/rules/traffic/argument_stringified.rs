@@ -1,7 +1,7 @@
 use serde_json::Value;
 
 use crate::finding::{Sink, excerpt};
-use crate::rules::{Check, Group, Rule};
+use crate::rule::{Check, Group, Rule};
 use crate::schema::{COMBINATORS, child, followed, is_of_type, types_of};
 use crate::{Exchange, Severity, Tool};
 

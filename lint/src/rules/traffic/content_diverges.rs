@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::finding::{Sink, listed};
-use crate::rules::{Check, Group, Rule};
+use crate::rule::{Check, Group, Rule};
 use crate::{Exchange, Severity, Tool};
 
 pub(in crate::rules) const RULE: Rule = Rule {
@@ -21,7 +21,10 @@ pub(in crate::rules) const RULE: Rule = Rule {
 };
 
 fn check(call: &Exchange, _: Option<&Tool>, sink: &mut Sink) {
-    let Some(structured) = call.structured.as_ref().filter(|_| !call.has_other_content) else { return };
+    if call.has_other_content {
+        return;
+    }
+    let Some(structured) = &call.structured else { return };
     let help = "put the same facts in both; the simplest text is the structured part as JSON";
     if call.text.trim().is_empty() {
         sink.add("", "a result has `structuredContent` and no text", help);

@@ -4,7 +4,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::finding::{Sink, excerpt};
-use crate::rules::{Check, Group, Rule};
+use crate::rule::{Check, Group, Rule};
 use crate::traffic::{folded, is_filled};
 use crate::{Exchange, Severity, Tool};
 

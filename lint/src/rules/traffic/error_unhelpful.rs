@@ -1,7 +1,8 @@
 use serde_json::Value;
 
 use crate::finding::{Sink, excerpt};
-use crate::rules::{Check, Group, Rule, words_of};
+use crate::rule::{Check, Group, Rule};
+use crate::rules::words::words_of;
 use crate::traffic::folded;
 use crate::{Exchange, Severity, Tool};
 

@@ -1,7 +1,7 @@
 use serde_json::Value;
 
 use crate::finding::{Sink, excerpt};
-use crate::rules::{Check, Group, Rule};
+use crate::rule::{Check, Group, Rule};
 use crate::traffic::{folded, is_filled};
 use crate::{Exchange, Severity, Tool};
 
@@ -46,7 +46,10 @@ const POSITIONS: [&str; 9] =
     ["offset", "skip", "start", "page", "cursor", "after", "pagetoken", "startcursor", "startingafter"];
 
 fn check(call: &Exchange, _: Option<&Tool>, sink: &mut Sink) {
-    let Some(data) = call.data().filter(|_| !call.is_error) else { return };
+    if call.is_error {
+        return;
+    }
+    let Some(data) = call.data() else { return };
     // The signs may stand beside the items, or in an object such as `pagination`.
     let objects = data
         .as_object()

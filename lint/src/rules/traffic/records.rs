@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Map, Value};
 
 use crate::Exchange;
-use crate::rules::{READS, words_of};
+use crate::rules::words::{READS, words_of};
 use crate::traffic::folded;
 
 /// With this many things, all are forgotten and the count starts again.
@@ -61,7 +61,7 @@ impl Records {
         match (act, named) {
             _ if call.is_error => Vec::new(),
             (Act::Read, named) => {
-                let only = named.filter(|_| shown.len() == 1);
+                let only = if shown.len() == 1 { named } else { None };
                 let found = shown.into_iter().filter_map(|record| {
                     Some((only.clone().or_else(|| text_of(record.get("id")?))?, record))
                 });

@@ -1,7 +1,7 @@
 use serde_json::Value;
 
 use crate::finding::Sink;
-use crate::rules::{Check, Group, Rule};
+use crate::rule::{Check, Group, Rule};
 use crate::{Exchange, Severity, Tool};
 
 pub(in crate::rules) const RULE: Rule = Rule {

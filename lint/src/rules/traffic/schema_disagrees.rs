@@ -1,7 +1,7 @@
 use serde_json::Value;
 
 use crate::finding::{Sink, excerpt};
-use crate::rules::{Check, Group, Rule};
+use crate::rule::{Check, Group, Rule};
 use crate::{Exchange, Severity, Tool};
 
 pub(in crate::rules) const RULE: Rule = Rule {
@@ -22,11 +22,10 @@ pub(in crate::rules) const RULE: Rule = Rule {
 };
 
 fn check(call: &Exchange, tool: Option<&Tool>, sink: &mut Sink) {
-    let Some(validator) =
-        tool.and_then(Tool::input_validator).filter(|_| !call.is_error || call.is_rejection_of_arguments())
-    else {
+    if call.is_error && !call.is_rejection_of_arguments() {
         return;
-    };
+    }
+    let Some(validator) = tool.and_then(Tool::input_validator) else { return };
     let none = Value::Object(Default::default());
     let violations = validator.violations(if call.arguments.is_null() { &none } else { &call.arguments });
     if call.is_error && violations.is_empty() {

@@ -3,7 +3,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::finding::{Sink, excerpt};
-use crate::rules::{Check, Group, Rule};
+use crate::rule::{Check, Group, Rule};
 use crate::traffic::is_match;
 use crate::{Exchange, Severity, Tool};
 

@@ -1,5 +1,5 @@
 use crate::finding::{Sink, excerpt};
-use crate::rules::{Check, Group, Rule};
+use crate::rule::{Check, Group, Rule};
 use crate::traffic::Watcher;
 use crate::{Event, Severity};
 

@@ -1,6 +1,6 @@
 use super::records::{Comparison, Records};
 use crate::finding::{Sink, listed};
-use crate::rules::{Check, Group, Rule};
+use crate::rule::{Check, Group, Rule};
 use crate::traffic::{Watcher, folded, is_filled};
 use crate::{Exchange, Severity, Tool};
 

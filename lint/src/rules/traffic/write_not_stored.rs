@@ -2,7 +2,7 @@ use serde_json::Value;
 
 use super::records::{Comparison, Records};
 use crate::finding::{Sink, excerpt};
-use crate::rules::{Check, Group, Rule};
+use crate::rule::{Check, Group, Rule};
 use crate::traffic::Watcher;
 use crate::{Exchange, Severity, Tool};
 

@@ -1,7 +1,8 @@
 use serde_json::Value;
 
 use crate::finding::{Sink, excerpt};
-use crate::rules::{CHANGES, Check, Context, Group, READS, Rule, words_of};
+use crate::rule::{Check, Context, Group, Rule};
+use crate::rules::words::{CHANGES, READS, words_of};
 use crate::schema::Node;
 use crate::{Severity, Tool};
 

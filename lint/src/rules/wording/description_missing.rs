@@ -1,7 +1,7 @@
 use serde_json::Value;
 
 use crate::finding::Sink;
-use crate::rules::{Check, Context, Group, Rule};
+use crate::rule::{Check, Context, Group, Rule};
 use crate::schema::{Node, Place, Side, followed};
 use crate::{Severity, Tool};
 

@@ -1,6 +1,6 @@
 use crate::Severity;
 use crate::finding::Sink;
-use crate::rules::{Check, Context, Group, Rule};
+use crate::rule::{Check, Context, Group, Rule};
 
 pub(in crate::rules) const RULE: Rule = Rule {
     id: "description-truncated",
