@@ -4,6 +4,7 @@
 
 mod catalog;
 mod clients;
+mod document;
 mod finding;
 mod linter;
 mod openapi;
@@ -19,6 +20,7 @@ mod validation;
 
 pub use catalog::{Server, Tool};
 pub use clients::{Client, Family};
+pub use document::parse_document;
 pub use finding::{Finding, Severity};
 pub use linter::{Linter, Report};
 pub use options::Options;

@@ -18,7 +18,7 @@ mod store;
 
 pub use compare::{Change, Comparison, Side, Trend};
 pub use judging::Decider;
-pub use plan::{Plan, Secrets, Slot};
+pub use plan::{Plan, Slot};
 pub use report::Report;
 pub use runner::{ROUND_TAG, Runner};
 pub use status::{ProxyStatus, STATUS_FLAG};

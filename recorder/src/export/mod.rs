@@ -16,6 +16,6 @@ pub use atif::atif;
 pub use har::har;
 pub use jsonl::jsonl;
 pub use openai::{Naming, openai};
-pub use otlp::otlp;
+pub use otlp::{otlp, otlp_batch};
 
 pub type Rows<'a> = &'a mut dyn Iterator<Item = std::io::Result<crate::calls::Call>>;

@@ -15,6 +15,9 @@ use crate::journal::Door;
 
 const CLIENT: u8 = 3;
 const ERROR: u8 = 2;
+/// A batch ends at either of these. Collectors take a few megabytes at most.
+const BATCH_SPANS: usize = 500;
+const BATCH_BYTES: u64 = 1024 * 1024;
 
 /// The calls must have their details. Those with no `traceparent` share a trace, whose id comes from `seed`.
 pub fn otlp(out: &mut dyn Write, calls: Rows<'_>, seed: &str) -> io::Result<()> {
@@ -30,6 +33,22 @@ pub fn otlp(out: &mut dyn Write, calls: Rows<'_>, seed: &str) -> io::Result<()> 
         document.push(&span(&call, &details, seed))?;
     }
     document.close("]}]}]}")
+}
+
+/// A document with as many of the next calls as suit one request to a collector, and their number.
+pub fn otlp_batch(calls: Rows<'_>, seed: &str) -> io::Result<(Vec<u8>, usize)> {
+    let (mut document, mut count, mut bytes) = (Vec::new(), 0, 0);
+    let mut batch = std::iter::from_fn(|| {
+        if count >= BATCH_SPANS || bytes >= BATCH_BYTES {
+            return None;
+        }
+        let call = calls.next()?;
+        count += 1;
+        bytes += call.as_ref().map_or(0, |call| call.request_bytes + call.response_bytes.unwrap_or(0));
+        Some(call)
+    });
+    otlp(&mut document, &mut batch, seed)?;
+    Ok((document, count))
 }
 
 fn span(call: &Call, details: &Details, seed: &str) -> Value {

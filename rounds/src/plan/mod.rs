@@ -1,6 +1,7 @@
 //! A round file, read and checked whole.
 
 mod read;
+mod secrets;
 mod server;
 mod table;
 
@@ -11,7 +12,6 @@ use std::time::Duration;
 use onrecord_review::Expectations;
 use serde::{Deserialize, Serialize};
 
-pub use server::Secrets;
 pub(crate) use server::Server;
 
 pub struct Plan {
@@ -82,11 +82,6 @@ impl Plan {
         }
         slots.sort_by_key(|slot| slot.repeat);
         slots
-    }
-
-    /// What the servers keep out of their journals, and so must stay out of all else that is stored.
-    pub fn secrets(&self) -> impl Iterator<Item = Secrets> {
-        self.servers.iter().map(Server::secrets)
     }
 
     pub(crate) fn servers_of<'a>(&'a self, slot: &'a Slot) -> impl Iterator<Item = &'a Server> {

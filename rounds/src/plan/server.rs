@@ -8,13 +8,13 @@ pub(crate) struct Server {
     pub(crate) place: String,
 }
 
-pub struct Secrets {
+pub(crate) struct Secrets {
     /// All of them, since a command or URL may have a secret in it.
-    pub arguments: Vec<String>,
-    pub variables: Vec<String>,
+    pub(crate) arguments: Vec<String>,
+    pub(crate) variables: Vec<String>,
     /// `Name: value`, with no variable in it.
-    pub headers: Vec<String>,
-    pub patterns: Vec<String>,
+    pub(crate) headers: Vec<String>,
+    pub(crate) patterns: Vec<String>,
 }
 
 /// Stands for the run's own prefix, in a server's arguments.

@@ -14,9 +14,6 @@ use crate::commands::setup::{Scratch, UpstreamArgs, split_origin};
 use crate::terminal::units;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
-/// A request ends at either of these. Collectors take a few megabytes at most.
-const BATCH_SPANS: usize = 500;
-const BATCH_BYTES: u64 = 1024 * 1024;
 
 #[derive(clap::Args)]
 #[group(id = "collector")]
@@ -47,19 +44,7 @@ impl Args {
         for (seed, calls) in traces {
             let mut calls = calls.peekable();
             while calls.peek().is_some() {
-                let (mut body, mut count, mut bytes) = (Vec::new(), 0, 0);
-                let mut batch = std::iter::from_fn(|| {
-                    let call = calls.next_if(|_| count < BATCH_SPANS && bytes < BATCH_BYTES)?;
-                    (count, bytes) = (
-                        count + 1,
-                        bytes
-                            + call
-                                .as_ref()
-                                .map_or(0, |call| call.request_bytes + call.response_bytes.unwrap_or(0)),
-                    );
-                    Some(call)
-                });
-                export::otlp(&mut body, &mut batch, &seed)?;
+                let (body, count) = export::otlp_batch(&mut calls, &seed)?;
                 let request = OwnRequest::Rest {
                     method: "POST".into(),
                     target: target.clone(),

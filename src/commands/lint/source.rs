@@ -4,14 +4,13 @@ use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use onrecord_lint::Server;
 use onrecord_recorder::journal::Door;
 use onrecord_recorder::{decode_text, read_text};
-use onrecord_wire::sse::{Event, Framer};
-use onrecord_wire::{Frame, Json, text_of};
+use onrecord_wire::Json;
 
-use crate::commands::setup::{Scratch, UpstreamArgs, parse_document};
+use crate::commands::setup::{Scratch, UpstreamArgs};
 
 /// Leaves the file's text in `kept`, unless it came from stdin.
 pub(super) fn read_file(file: &str, kept: &mut Option<String>) -> Result<Server> {
@@ -22,38 +21,13 @@ pub(super) fn read_file(file: &str, kept: &mut Option<String>) -> Result<Server>
     let text = if file == "-" { from_stdin() } else { read_text(Path::new(file)) }
         .with_context(|| format!("cannot read {file}"))?;
     let name = Path::new(file).file_stem().unwrap_or_default().to_string_lossy();
-    let server = parse(&name, &text).with_context(|| format!("cannot lint {file}"));
+    let server = Server::parse(&name, &text)
+        .map_err(|cause| anyhow!(cause))
+        .with_context(|| format!("cannot lint {file}"));
     if file != "-" {
         *kept = Some(text);
     }
     server
-}
-
-fn parse(name: &str, text: &str) -> Result<Server> {
-    ensure!(!text.trim().is_empty(), "it is empty");
-    let in_event = answer_in_events(text);
-    let text = in_event.as_deref().unwrap_or(text);
-    let converted = Json::parse(text)
-        .is_none()
-        .then(|| parse_document(text))
-        .transpose()?
-        .map(|document| document.to_string());
-    let document = Json::parse(converted.as_deref().unwrap_or(text)).context("it is not JSON")?;
-    Server::read(name, document).map_err(|cause| anyhow!(cause))
-}
-
-/// What curl saves from a Streamable HTTP server is a stream, where comments and notifications may come first.
-fn answer_in_events(text: &str) -> Option<String> {
-    let text = text.trim_start();
-    let is_stream = ["event:", "data:", "id:", "retry:", ":"].iter().any(|start| text.starts_with(start));
-    let stream = is_stream.then(|| format!("{text}\n\n"))?;
-    let (mut framer, mut unread, mut answer) = (Framer::new(usize::MAX), stream.as_bytes(), None);
-    while let Some(Frame::Whole(event)) = framer.next(&mut unread) {
-        let data = Event::parse(&text_of(&event)).data.map(String::from);
-        let is_aside = |data: &str| Json::parse(data).is_some_and(|json| json.get("method").is_some());
-        answer = data.filter(|data| !data.trim().is_empty() && !is_aside(data)).or(answer);
-    }
-    answer
 }
 
 pub(super) async fn ask_server(upstream: &UpstreamArgs, timeout: Duration) -> Result<Server> {

@@ -61,7 +61,6 @@ impl RunArgs {
     pub(super) async fn run(self, home: &Home) -> Result<Exit> {
         let plan = Plan::read(&self.file)?;
         let program = std::env::current_exe().context("cannot find this program's own file")?;
-        // A pattern that is not valid is reported with its line, by the check below.
         let redactor = redactor_for(&plan, home)?;
         let runner = Runner::new(&plan, home, &redactor, program).await?;
         if self.dry_run {

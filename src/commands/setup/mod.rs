@@ -9,7 +9,7 @@ mod store;
 mod upstream;
 
 pub(super) use guarding::{GuardArgs, LockArgs, PolicyArgs};
-pub(super) use openapi::{parse_document, read_document};
+pub(super) use openapi::read_document;
 pub(super) use recording::{Prepared, RecordArgs, Started, new_redactor};
 pub(super) use scratch::Scratch;
 pub(super) use store::{open_ledger, open_locks, open_seats};

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use onrecord_guard::{Outcome, OwnRequest};
+use onrecord_lint::parse_document;
 use onrecord_recorder::journal::Door;
 use serde_json::Value;
 
@@ -19,18 +20,8 @@ pub(crate) async fn read_document(source: &str, upstream: &UpstreamArgs) -> Resu
     } else {
         onrecord_recorder::read_text(Path::new(source)).map_err(Into::into)
     };
-    text.and_then(|text| parse_document(&text))
+    text.and_then(|text| parse_document(&text).map_err(|cause| anyhow!(cause)))
         .with_context(|| format!("cannot read {}", source.split('?').next().unwrap_or(source)))
-}
-
-pub(crate) fn parse_document(text: &str) -> Result<Value> {
-    if text.trim_start().starts_with(['{', '[']) {
-        return serde_json::from_str(text).context("it is not valid JSON");
-    }
-    serde_norway::from_str::<serde_norway::Value>(text)
-        .and_then(|mut yaml| yaml.apply_merge().map(|()| yaml))
-        .map_err(|error| anyhow!("it is neither JSON nor YAML: {error}"))
-        .and_then(|yaml| Ok(serde_json::to_value(yaml)?))
 }
 
 async fn download(url: &str, upstream: &UpstreamArgs) -> Result<String> {
