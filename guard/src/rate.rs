@@ -1,4 +1,4 @@
-//! At most so many calls in any stretch of time, for each owner.
+//! At most so many calls in any span of time, for each owner.
 
 use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};

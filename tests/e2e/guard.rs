@@ -46,11 +46,11 @@ fn auto_fetches_the_tool_list_unseen_and_follows_its_changes() {
     let mut proxy = lab.stdio(&["--guard", "auto"]);
     let modern = r#"{"id":1,"method":"tools/call","params":{"name":"peek","_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}}}"#;
     proxy.agent.say(modern);
-    let first = proxy.answer_errand(json!({"tools": [], "nextCursor": "2"}));
+    let first = proxy.answer_own_request(json!({"tools": [], "nextCursor": "2"}));
     assert_eq!(first["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"], "2026-07-28");
     assert_eq!(
-        proxy.answer_errand(json!({"tools": [{"name": "peek", "annotations": {"readOnlyHint": true}}]}))["params"]
-            ["cursor"],
+        proxy.answer_own_request(json!({"tools": [{"name": "peek", "annotations": {"readOnlyHint": true}}]}))
+            ["params"]["cursor"],
         "2"
     );
     assert_eq!(proxy.upstream.hear_json()["id"], 1);
@@ -58,7 +58,7 @@ fn auto_fetches_the_tool_list_unseen_and_follows_its_changes() {
 
     proxy.answer(r#"{"method":"notifications/tools/list_changed"}"#);
     proxy.agent.say(modern);
-    proxy.answer_errand(json!({"tools": [{"name": "peek"}]}));
+    proxy.answer_own_request(json!({"tools": [{"name": "peek"}]}));
     let reply = proxy.agent.hear_json();
     assert_eq!(
         (refusal_code(&reply), &reply["result"]["resultType"]),
@@ -78,12 +78,12 @@ fn only_a_definite_not_found_lets_an_upsert_through() {
     let write = tool_call(1, "write", json!({"path": "a"}));
     for finding in [text("size: 3", false), text("EACCES", true)] {
         proxy.agent.say(&write);
-        proxy.answer_errand(finding);
+        proxy.answer_own_request(finding);
         assert_eq!(refusal_code(&proxy.agent.hear_json()), "not-owned");
     }
     proxy.agent.say(&write);
     assert_eq!(
-        proxy.answer_errand(text("ENOENT", true))["params"],
+        proxy.answer_own_request(text("ENOENT", true))["params"],
         json!({"name": "stat", "arguments": {"path": "a"}})
     );
     proxy.upstream.hear();
@@ -97,13 +97,13 @@ fn two_processes_cannot_both_find_a_name_free() {
     let [mut ana, mut bo] = ["ana", "bo"].map(|owner| guarded(&lab, &["--owner", owner]));
     let write = tool_call(1, "write", json!({"path": "a"}));
     ana.agent.say(&write);
-    ana.answer_errand(text("ENOENT", true));
+    ana.answer_own_request(text("ENOENT", true));
     ana.upstream.hear();
     bo.agent.say(&write);
     // Had the probe gone out, it would come before this read.
     bo.converse(&tool_call(2, "read", json!({})), &tool_result(2, ""));
     ana.answer(&tool_result(1, "written"));
-    bo.answer_errand(text("size: 7", false));
+    bo.answer_own_request(text("size: 7", false));
     assert_eq!(refusal_code(&bo.agent.hear_json()), "not-owned");
 }
 

@@ -49,17 +49,17 @@ fn conventions_look_at_a_collection_once_with_the_agents_credential() {
 }
 
 #[test]
-fn mcp_errands_go_in_the_agents_session_and_a_streamed_answer_grants() {
+fn own_mcp_requests_go_in_the_agents_session_and_a_streamed_answer_grants() {
     let lab = Lab::new();
     let (proxy, upstream) = lab.listen("mcp", "/mcp", &["--guard", "auto"]);
     let head = format!("POST /mcp\n{JSON}\nMcp-Session-Id: s");
     let mut agent = proxy.request(&head, tool_call(1, "create_note", json!({})));
     let tools = json!({"tools": [{"name": "create_note"}, {"name": "delete_note", "inputSchema": {"properties": {"id": {}}}}]});
-    for is_errand in [true, false] {
+    for is_own_request in [true, false] {
         let mut server = upstream.accept();
         let request = server.read();
         assert_eq!(request.header("mcp-session-id"), Some("s"));
-        let answer = if is_errand {
+        let answer = if is_own_request {
             json!({"id": request.json()["id"], "result": tools}).to_string()
         } else {
             tool_result(1, r#"{"id":5}"#)
@@ -75,7 +75,7 @@ fn mcp_errands_go_in_the_agents_session_and_a_streamed_answer_grants() {
 }
 
 #[test]
-fn an_errand_that_meets_an_expired_session_or_token_lets_the_agent_renew_it() {
+fn an_own_request_that_meets_an_expired_session_or_token_lets_the_agent_renew_it() {
     let lab = Lab::new();
     let (proxy, upstream) = lab.listen("mcp", "/mcp", &["--guard", "auto"]);
     for (status, challenge, names_id) in
@@ -83,7 +83,8 @@ fn an_errand_that_meets_an_expired_session_or_token_lets_the_agent_renew_it() {
     {
         let mut agent = proxy.request("POST /mcp\nMcp-Session-Id: s", tool_call(1, "get_note", json!({})));
         let mut server = upstream.accept();
-        let id = Some(server.read().json()["id"].take()).filter(|_| names_id);
+        let asked_id = server.read().json()["id"].take();
+        let id = names_id.then_some(asked_id);
         let header = challenge.map(|value| format!("\nWWW-Authenticate: {value}")).unwrap_or_default();
         server.respond(
             &format!("{status} No\n{JSON}{header}"),

@@ -103,9 +103,11 @@ impl RecordArgs {
             owner: identity.owner.to_string(),
             tags: identity.tags.clone(),
             // Claude Code names its conversation only to the processes that it starts.
-            conversation: env::var("CLAUDE_CODE_SESSION_ID")
-                .ok()
-                .filter(|_| origin == Party::Agent && door == Door::Mcp),
+            conversation: if origin == Party::Agent && door == Door::Mcp {
+                env::var("CLAUDE_CODE_SESSION_ID").ok()
+            } else {
+                None
+            },
             upstream: opened.describe(),
             guard: guard.policy.name(),
         };

@@ -17,23 +17,23 @@ pub(crate) struct Scratch {
 }
 
 impl Scratch {
-    pub(crate) async fn connect(door: Door, upstream: &UpstreamArgs, patience: Duration) -> Result<Self> {
+    pub(crate) async fn connect(door: Door, upstream: &UpstreamArgs, timeout: Duration) -> Result<Self> {
         let folder = TempDir::new()?;
         let home = Home::locate(Some(folder.path().to_owned()))?;
         let started =
             Box::pin(RecordArgs::default().start(&home, door, upstream, &GuardArgs::default(), Party::Proxy))
                 .await?;
         let server = started.identity.server.clone();
-        Ok(Self { client: started.into_client(door, patience).await?, server, _home: folder })
+        Ok(Self { client: started.into_client(door, timeout).await?, server, _home: folder })
     }
 }
 
 impl Started {
-    pub(crate) async fn into_client(self, door: Door, patience: Duration) -> Result<Client> {
+    pub(crate) async fn into_client(self, door: Door, timeout: Duration) -> Result<Client> {
         let server = self.identity.server;
         match door {
-            Door::Rest => Ok(Client::rest(self.pipeline.into(), self.opened.into_remote()?, patience)),
-            Door::Mcp => Client::mcp(self.pipeline.into(), self.opened.upstream, patience)
+            Door::Rest => Ok(Client::rest(self.pipeline.into(), self.opened.into_remote()?, timeout)),
+            Door::Mcp => Client::mcp(self.pipeline.into(), self.opened.upstream, timeout)
                 .await
                 .map_err(|cause| anyhow!("cannot talk to the MCP server {server}: {cause}")),
         }

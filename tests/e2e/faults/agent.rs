@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use crate::support::{PATIENCE, tool_call};
+use crate::support::{MAX_WAIT, tool_call};
 
 /// Who waits for which id. `None` once the proxy's output has ended.
 type Waiting = Arc<Mutex<Option<HashMap<u64, Sender<String>>>>>;
@@ -45,7 +45,7 @@ impl Agent {
                 let (sender, reply) = mpsc::channel();
                 waiting.lock().unwrap().as_mut().map(move |waiting| waiting.insert(mark, sender));
                 self.send(format!("{rpc}\n").as_bytes());
-                let reply = reply.recv_timeout(PATIENCE);
+                let reply = reply.recv_timeout(MAX_WAIT);
                 assert_ne!(reply, Err(RecvTimeoutError::Timeout), "{tool} got no reply");
                 reply.unwrap_or_default()
             }
@@ -68,7 +68,7 @@ fn post(address: SocketAddr, target: &str, body: &str) -> String {
     let head = format!("POST {target} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n");
     let mut response = Vec::new();
     let outcome = TcpStream::connect(address).and_then(|mut socket| {
-        socket.set_read_timeout(Some(PATIENCE))?;
+        socket.set_read_timeout(Some(MAX_WAIT))?;
         socket.write_all(format!("{head}Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes())?;
         socket.read_to_end(&mut response)
     });

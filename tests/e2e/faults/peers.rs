@@ -6,7 +6,7 @@ use std::net::{Shutdown, TcpStream};
 use super::agent::Agent;
 use super::store::go_on;
 use super::world::{Way, World};
-use crate::support::{PATIENCE, Peer, until};
+use crate::support::{MAX_WAIT, Peer, until};
 
 #[test]
 fn a_broken_answer_is_unknown_and_the_agent_is_told() {
@@ -70,7 +70,7 @@ fn a_broken_request_reaches_no_upstream_and_holds_up_no_other() {
         let head = format!("POST {target} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n");
         let begin = |text: &str| {
             let mut socket = TcpStream::connect(address).unwrap();
-            socket.set_read_timeout(Some(PATIENCE)).unwrap();
+            socket.set_read_timeout(Some(MAX_WAIT)).unwrap();
             socket.write_all(text.as_bytes()).unwrap();
             socket
         };

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::world::Way;
-use crate::support::{PATIENCE, tool_result};
+use crate::support::{MAX_WAIT, tool_result};
 
 const JSON: &str = "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Type: application/json\r\n";
 const EVENTS: &str = "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Type: text/event-stream\r\n\r\n";
@@ -169,7 +169,7 @@ fn serve_http(mut socket: &TcpStream, truth: &Mutex<Truth>) -> io::Result<()> {
 
 /// Sends `piece` until the other end leaves.
 pub(super) fn go_on(mut socket: &TcpStream, piece: &str) -> io::Result<()> {
-    let deadline = Instant::now() + 2 * PATIENCE;
+    let deadline = Instant::now() + 2 * MAX_WAIT;
     while Instant::now() < deadline {
         socket.write_all(piece.as_bytes())?;
         std::thread::sleep(Duration::from_millis(2));

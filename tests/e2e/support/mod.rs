@@ -22,7 +22,7 @@ pub(crate) use stdio::{End, StdioProxy};
 
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_onrecord");
 /// No test waits longer than this for anything. It is reached only by a failure.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+pub(crate) const MAX_WAIT: Duration = Duration::from_secs(30);
 
 pub(crate) struct Lab(TempDir);
 
@@ -212,7 +212,7 @@ impl Upstream {
 
 /// Polls for what no event announces, such as a line in a file.
 pub(crate) fn until<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + MAX_WAIT;
     loop {
         if let Some(found) = attempt() {
             return found;

@@ -7,7 +7,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::Value;
 
-use super::PATIENCE;
+use super::MAX_WAIT;
 
 pub(crate) trait Socket: Read + Write + Send {}
 
@@ -23,8 +23,8 @@ pub(crate) struct Message {
 
 impl From<TcpStream> for Peer {
     fn from(socket: TcpStream) -> Self {
-        socket.set_read_timeout(Some(PATIENCE)).unwrap();
-        socket.set_write_timeout(Some(PATIENCE)).unwrap();
+        socket.set_read_timeout(Some(MAX_WAIT)).unwrap();
+        socket.set_write_timeout(Some(MAX_WAIT)).unwrap();
         socket.set_nodelay(true).unwrap();
         Self::over(socket)
     }

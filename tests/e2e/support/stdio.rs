@@ -9,7 +9,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 
 use serde_json::Value;
 
-use super::{Lab, PATIENCE, Process};
+use super::{Lab, MAX_WAIT, Process};
 
 pub(crate) struct StdioProxy {
     pub(crate) process: Process,
@@ -62,12 +62,12 @@ impl StdioProxy {
     }
 
     /// Answers a request that the proxy made by itself, and returns it.
-    pub(crate) fn answer_errand(&mut self, result: Value) -> Value {
-        let errand = self.upstream.hear_json();
-        assert!(errand["id"].as_str().is_some_and(|id| id.starts_with("onrecord-")), "{errand}");
+    pub(crate) fn answer_own_request(&mut self, result: Value) -> Value {
+        let request = self.upstream.hear_json();
+        assert!(request["id"].as_str().is_some_and(|id| id.starts_with("onrecord-")), "{request}");
         self.upstream
-            .say(&serde_json::json!({"jsonrpc": "2.0", "id": errand["id"], "result": result}).to_string());
-        errand
+            .say(&serde_json::json!({"jsonrpc": "2.0", "id": request["id"], "result": result}).to_string());
+        request
     }
 
     /// Sends a call that must be refused, and returns the code.
@@ -91,7 +91,7 @@ impl End {
         std::thread::spawn(move || {
             opened.send(Self::new(File::open(requests).unwrap(), File::create(answers).unwrap())).is_ok()
         });
-        end.recv_timeout(PATIENCE).expect("the upstream did not start")
+        end.recv_timeout(MAX_WAIT).expect("the upstream did not start")
     }
 
     pub(crate) fn new(input: impl Read + Send + 'static, output: impl Write + Send + 'static) -> Self {
@@ -115,7 +115,7 @@ impl End {
 
     /// The next line. Empty once the other side has closed.
     pub(crate) fn hear(&mut self) -> Vec<u8> {
-        match self.lines.recv_timeout(PATIENCE) {
+        match self.lines.recv_timeout(MAX_WAIT) {
             Err(RecvTimeoutError::Timeout) => panic!("no line came"),
             heard => heard.unwrap_or_default(),
         }
