@@ -5,8 +5,8 @@ ARG BASE=debian:bookworm-slim
 FROM ${BUILDER} AS build
 WORKDIR /src
 COPY . .
-RUN cargo build --release --locked \
-    && install -D -s target/release/onrecord /image/bin/onrecord \
+RUN cargo build --profile dist --locked \
+    && install -D -s target/dist/onrecord /image/bin/onrecord \
     && install -d /image/state
 
 FROM ${BASE}

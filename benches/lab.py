@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-BINARY = str(Path(os.environ.get("ONRECORD", "../target/release/onrecord")).resolve())
+BINARY = str(Path(os.environ.get("ONRECORD", "../target/dist/onrecord")).resolve())
 # The proxy has a core to itself. The load and the upstream share another.
 LOAD_CORE, *_, PROXY_CORE = sorted(os.sched_getaffinity(0))
 

@@ -36,8 +36,8 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - uses: Swatinem/rust-cache@v2
-      - run: cargo run --release --locked -- demo
-      - run: tar -czf onrecord-${{ matrix.target }}.tar.gz LICENSE -C target/release onrecord${{ matrix.suffix }}
+      - run: cargo run --profile dist --locked -- demo
+      - run: tar -czf onrecord-${{ matrix.target }}.tar.gz LICENSE -C target/dist onrecord${{ matrix.suffix }}
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
