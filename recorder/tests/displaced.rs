@@ -38,7 +38,7 @@ fn a_journal_that_readers_would_not_find_takes_no_lines() {
         ("added to", |journal| fs::OpenOptions::new().append(true).open(journal)?.write_all(b"{}\n")),
     ];
     for (how, change) in changes {
-        let (_home, run, journal) = start();
+        let (_home, _, journal) = start();
         change(journal.path()).unwrap();
         let error = first_refusal(&journal);
         assert!(error.contains(how) && error.contains("restart the proxy"), "{how}: {error}");

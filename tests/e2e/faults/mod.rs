@@ -9,5 +9,6 @@ mod disk;
 mod kill;
 mod peers;
 mod protocol;
+mod removal;
 mod store;
 mod world;
