@@ -99,7 +99,7 @@ pub(crate) enum Command {
         lose_renames: bool,
     },
     #[command(hide = true)]
-    RoundStep(Box<proxy::StepArgs>),
+    RoundStep(Box<proxy::step::StepArgs>),
 }
 
 impl Command {

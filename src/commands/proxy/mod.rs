@@ -1,7 +1,7 @@
 //! `onrecord mcp` and `onrecord rest`
 
 mod listening;
-mod step;
+pub(super) mod step;
 mod summary;
 
 use std::net::SocketAddr;
@@ -20,7 +20,6 @@ use super::setup::{GuardArgs, RecordArgs, Started, UpstreamArgs};
 use crate::terminal::status;
 use crate::values;
 use listening::ListenArgs;
-pub(super) use step::StepArgs;
 
 const VARIABLES: &str =
     "Each flag but --prefix can be a variable instead: ONRECORD_LOCK_WAIT=5s for --lock-wait 5s.";

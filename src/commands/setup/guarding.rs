@@ -6,10 +6,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use onrecord_guard::{Policy, Rate, Rules, auto};
 use onrecord_proxy::{GuardSettings, Identity, LockSettings};
-use onrecord_recorder::journal::Door;
+use onrecord_recorder::journal::{Door, Party};
 use onrecord_recorder::{Home, read_text};
 
-use super::{UpstreamArgs, open_ledger, open_locks, read_document};
+use super::{Prepared, RecordArgs, Started, UpstreamArgs, open_ledger, open_locks, read_document};
 use crate::values;
 
 #[derive(clap::Args, Clone, Default)]
@@ -90,8 +90,37 @@ impl PolicyArgs {
     }
 }
 
+impl RecordArgs {
+    /// Checks all flags and files.
+    pub(crate) async fn prepare(
+        &self,
+        home: &Home,
+        door: Door,
+        upstream: &UpstreamArgs,
+        guard: &GuardArgs,
+    ) -> Result<Prepared> {
+        let mut prepared =
+            self.prepare_unguarded(home, door, upstream, guard.owner.as_deref(), guard.workspace.as_deref())?;
+        prepared.settings =
+            guard.settings(home, door, upstream, prepared.opened.base_path(), &prepared.identity).await?;
+        Ok(prepared)
+    }
+
+    /// Starts this process's journal, once all is checked. `origin` is who is at the door.
+    pub(crate) async fn start(
+        &self,
+        home: &Home,
+        door: Door,
+        upstream: &UpstreamArgs,
+        guard: &GuardArgs,
+        origin: Party,
+    ) -> Result<Started> {
+        self.begin(self.prepare(home, door, upstream, guard).await?, door, guard.policy.name(), origin)
+    }
+}
+
 impl GuardArgs {
-    pub(super) async fn settings(
+    async fn settings(
         &self,
         home: &Home,
         door: Door,

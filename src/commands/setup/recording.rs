@@ -11,7 +11,7 @@ use onrecord_recorder::redact::{Pattern, Redactor};
 use onrecord_recorder::{Home, Run, RunId};
 
 use super::store::fingerprint_key;
-use super::{GuardArgs, Opened, UpstreamArgs};
+use super::{Opened, UpstreamArgs};
 use crate::values;
 
 const DEFAULT_MAX_MESSAGE: u64 = 64 * 1024 * 1024;
@@ -43,7 +43,7 @@ pub(crate) struct Prepared {
     pub(crate) redactor: Arc<Redactor>,
     pub(crate) identity: Identity,
     pub(crate) settings: Option<GuardSettings>,
-    opened: Opened,
+    pub(super) opened: Opened,
     run: Run,
 }
 
@@ -61,41 +61,39 @@ impl RecordArgs {
         Self { run: Some(run), tag: Vec::new(), ..self }
     }
 
-    /// Checks all flags and files.
-    pub(crate) async fn prepare(
+    /// Checks the flags and files of the record and the upstream.
+    pub(super) fn prepare_unguarded(
         &self,
         home: &Home,
         door: Door,
         upstream: &UpstreamArgs,
-        guard: &GuardArgs,
+        owner: Option<&str>,
+        workspace: Option<&str>,
     ) -> Result<Prepared> {
         let redactor = Arc::new(new_redactor(home, self.redact.clone())?);
         let opened = upstream.open(door, &redactor)?;
         let id = self.run.clone().map_or_else(RunId::fresh, Ok)?;
         let identity = Identity {
-            owner: guard.owner.as_deref().unwrap_or(id.as_str()).into(),
+            owner: owner.unwrap_or(id.as_str()).into(),
             run: id.to_string(),
             tags: self.tag.iter().cloned().collect(),
             server: self.server.clone().unwrap_or_else(|| opened.default_name(&redactor)),
-            workspace: guard.workspace.clone(),
+            workspace: workspace.map(Into::into),
             upstream: opened.identity(),
             credential: opened.credential.clone(),
         };
-        let settings = guard.settings(home, door, upstream, opened.base_path(), &identity).await?;
-        Ok(Prepared { redactor, opened, identity, settings, run: home.run(&id) })
+        Ok(Prepared { redactor, opened, identity, settings: None, run: home.run(&id) })
     }
 
-    /// Starts this process's journal, once all is checked. `origin` is who is at the door.
-    pub(crate) async fn start(
+    /// Starts this process's journal. `origin` is who is at the door.
+    pub(super) fn begin(
         &self,
-        home: &Home,
+        prepared: Prepared,
         door: Door,
-        upstream: &UpstreamArgs,
-        guard: &GuardArgs,
+        policy: Option<String>,
         origin: Party,
     ) -> Result<Started> {
-        let Prepared { redactor, opened, identity, settings, run } =
-            self.prepare(home, door, upstream, guard).await?;
+        let Prepared { redactor, opened, identity, settings, run } = prepared;
         let header = Header {
             run: identity.run.clone(),
             server: identity.server.clone(),
@@ -109,7 +107,7 @@ impl RecordArgs {
                 None
             },
             upstream: opened.describe(),
-            guard: guard.policy.name(),
+            guard: policy,
         };
         let journal = Journal::create(&run, header, redactor, self.sync)?;
         let (path, max_message) = (

@@ -8,7 +8,7 @@ use onrecord_recorder::Home;
 use onrecord_recorder::journal::{Door, Party};
 use tempfile::TempDir;
 
-use super::{GuardArgs, RecordArgs, Started, UpstreamArgs};
+use super::{RecordArgs, Started, UpstreamArgs};
 
 pub(crate) struct Scratch {
     pub(crate) client: Client,
@@ -20,9 +20,9 @@ impl Scratch {
     pub(crate) async fn connect(door: Door, upstream: &UpstreamArgs, timeout: Duration) -> Result<Self> {
         let folder = TempDir::new()?;
         let home = Home::locate(Some(folder.path().to_owned()))?;
-        let started =
-            Box::pin(RecordArgs::default().start(&home, door, upstream, &GuardArgs::default(), Party::Proxy))
-                .await?;
+        let record = RecordArgs::default();
+        let prepared = record.prepare_unguarded(&home, door, upstream, None, None)?;
+        let started = record.begin(prepared, door, None, Party::Proxy)?;
         let server = started.identity.server.clone();
         Ok(Self { client: started.into_client(door, timeout).await?, server, _home: folder })
     }
