@@ -11,6 +11,7 @@ pub mod journal;
 mod placed;
 pub mod private;
 pub mod prune;
+mod random;
 pub mod redact;
 mod run;
 pub mod scrub;
@@ -19,12 +20,6 @@ mod text;
 
 pub use error::Error;
 pub use home::Home;
+pub use random::random;
 pub use run::{Footprint, Pin, Run, RunId};
 pub use text::{TextEncoding, decode_text, read_text};
-
-/// Bytes from the system's secure generator.
-pub fn random<const N: usize>() -> Result<[u8; N], Error> {
-    let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).map_err(Error::NoRandomness)?;
-    Ok(bytes)
-}

@@ -10,26 +10,8 @@ mod overview;
 mod query;
 mod routes;
 mod server;
+mod state;
 mod timeline;
 
-use onrecord_guard::Ledger;
-use onrecord_guard::locks::Locks;
-use onrecord_recorder::Home;
-use onrecord_recorder::redact::Redactor;
-
 pub use server::Server;
-
-/// All that the page shows.
-pub struct Viewer {
-    home: Home,
-    ledger: Ledger,
-    locks: Locks,
-    redactor: Redactor,
-    caches: cache::Caches,
-}
-
-impl Viewer {
-    pub fn new(home: Home, ledger: Ledger, locks: Locks, redactor: Redactor) -> Self {
-        Self { home, ledger, locks, redactor, caches: cache::Caches::default() }
-    }
-}
+pub use state::Viewer;

@@ -2,6 +2,8 @@
 
 mod client;
 mod edit;
+#[cfg(test)]
+mod edit_tests;
 mod file;
 mod invocation;
 mod json;

@@ -9,6 +9,7 @@ mod jsonl;
 mod openai;
 mod otlp;
 mod parquet;
+mod rows;
 
 pub use self::csv::csv;
 pub use self::parquet::parquet;
@@ -17,5 +18,4 @@ pub use har::har;
 pub use jsonl::jsonl;
 pub use openai::{Naming, openai};
 pub use otlp::{otlp, otlp_batch};
-
-pub type Rows<'a> = &'a mut dyn Iterator<Item = std::io::Result<crate::calls::Call>>;
+pub use rows::Rows;

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::redact::Redactor;
 
+/// The version of the journal format that this build writes, and the newest that it reads.
+pub const FORMAT: u64 = 1;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Door {

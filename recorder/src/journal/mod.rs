@@ -15,11 +15,8 @@ mod writer;
 
 pub use call_id::CallId;
 pub use entry::{Body, Content, Entry, Http, Kind, Party};
-pub use header::{Door, Header, Upstream};
+pub use header::{Door, FORMAT, Header, Upstream};
 pub use line::{Line, StoredLink, StoredRefusal};
 pub(crate) use reader::LineReader;
 pub use survey::{Counts, Integrity, JournalSurvey, RunSurvey};
 pub use writer::{Journal, Ticket, Unwritten};
-
-/// The version of the journal format that this build writes, and the newest that it reads.
-pub const FORMAT: u64 = 1;
