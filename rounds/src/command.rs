@@ -37,9 +37,15 @@ pub(crate) fn printed(finished: &Finished, subject: &str) -> Result<String, Stri
     }
 }
 
-/// What it printed, or why `subject` failed, with the last line of its stderr.
+/// What it printed, or why `subject` failed.
 pub(crate) fn output_of(finished: &Finished, subject: &str) -> Result<String, String> {
-    let Some(failure) = &finished.failure else { return printed(finished, subject) };
+    check_success(finished, subject)?;
+    printed(finished, subject)
+}
+
+/// The error says why `subject` failed, with the last line of its stderr.
+pub(crate) fn check_success(finished: &Finished, subject: &str) -> Result<(), String> {
+    let Some(failure) = &finished.failure else { return Ok(()) };
     let errors = String::from_utf8_lossy(&finished.errors);
     let last_line = errors.lines().map(str::trim).rfind(|line| !line.is_empty());
     Err(format!(

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Instant;
 
-use onrecord_process::Program;
+use onrecord_process::{Finished, Program};
 use onrecord_recorder::journal::{Header, Journal};
 use onrecord_recorder::redact::Redactor;
 use onrecord_recorder::{Pin, Run, RunId, private};
@@ -147,7 +147,9 @@ impl<'a> SlotRun<'a> {
     /// The inner error is why the run is void.
     async fn act(&self, record: &mut Record) -> Result<Result<(), String>, Error> {
         let settings = &self.scenario.settings;
-        if let Err(void) = self.hook("before", settings.before.as_deref()).await {
+        if let Some(before) = &settings.before
+            && let Err(void) = command::check_success(&self.hook(before).await, "the `before` command")
+        {
             return Ok(Err(void));
         }
         let scratch = tempfile::Builder::new()
@@ -166,7 +168,10 @@ impl<'a> SlotRun<'a> {
         record.journals = self.run.journals().unwrap_or_default();
         self.store(record, TRANSCRIPT_FILE, conversation.transcript().as_bytes())?;
         self.store(record, "agent.log", &conversation.log)?;
-        let dumped = self.hook("after", settings.after.as_deref()).await;
+        let dumped = match &settings.after {
+            Some(after) => command::output_of(&self.hook(after).await, "the `after` command").map(Some),
+            None => Ok(None),
+        };
         if let Ok(Some(dump)) = &dumped {
             let is_json = serde_json::from_str::<Value>(dump).is_ok();
             self.store(
@@ -212,13 +217,11 @@ impl<'a> SlotRun<'a> {
         write().map(|()| agent).map_err(|cause| format!("cannot write in {}: {cause}", scratch.display()))
     }
 
-    async fn hook(&self, name: &str, command: Option<&str>) -> Result<Option<String>, String> {
-        let Some(command) = command else { return Ok(None) };
+    async fn hook(&self, command: &str) -> Finished {
         let program = self
             .with_run(command::in_shell(command, self.proxies.plan.folder()))
             .with("ONRECORD_SCENARIO", &self.slot.scenario);
-        let finished = command::run(&program, b"", self.scenario.settings.timeout).await;
-        command::output_of(&finished, &format!("the `{name}` command")).map(Some)
+        command::run(&program, b"", self.scenario.settings.timeout).await
     }
 
     fn with_run(&self, program: Program) -> Program {

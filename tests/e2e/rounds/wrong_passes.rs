@@ -156,4 +156,7 @@ fn a_reply_that_is_no_text_is_not_guessed_at() {
     lab.write("cast/reply", b"caf\xe9");
     let ran = lab.round(&[]);
     assert!(ran.code == 3 && ran.stdout.contains("not Unicode text"), "{ran:?}");
+
+    lab.cast("before = 'cat reply'", "", &format!("sh = 'echo fine'\n{ONE_TURN}"), ANYTHING);
+    assert_eq!(lab.round(&[]).code, 0, "nothing reads what `before` prints");
 }
