@@ -13,9 +13,9 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
-use crate::http::body::{Outgoing, respond, respond_in_words};
-use crate::pipeline::Metrics;
-use crate::{Error, Pipeline};
+use crate::call::body::{Outgoing, respond, respond_in_words};
+use crate::call::{Metrics, Pipeline};
+use crate::error::Error;
 
 const MAX_CONNECTIONS: usize = 32;
 const CONNECTION_TIME: Duration = Duration::from_secs(5);
@@ -29,7 +29,7 @@ impl Admin {
     }
 
     /// Serves for as long as the process runs, and returns the address.
-    pub fn watch(self, pipeline: &mut Pipeline) -> Result<SocketAddr, Error> {
+    pub fn watch(self, pipeline: &Pipeline) -> Result<SocketAddr, Error> {
         let failed = |cause| Error::System { what: "metrics", cause };
         let metrics = Arc::new(Metrics::new().map_err(std::io::Error::other).map_err(failed)?);
         pipeline.measure(Arc::clone(&metrics));
@@ -60,9 +60,9 @@ impl Admin {
 }
 
 fn answer(metrics: &Metrics, path: &str) -> Response<Outgoing> {
-    match (path, metrics.ailment()) {
+    match (path, metrics.failure()) {
         ("/healthz", None) => respond(200, "text/plain", "ok\n"),
-        ("/healthz", Some(ailment)) => respond_in_words(503, ailment),
+        ("/healthz", Some(failure)) => respond_in_words(503, failure),
         ("/metrics", _) => match metrics.render() {
             Ok(text) => respond(200, prometheus::TEXT_FORMAT, text),
             Err(error) => respond_in_words(500, &error.to_string()),

@@ -1,218 +1,273 @@
-//! The proxy as a client in its own right, for sweeps and for reading a server's catalog.
+//! The one client for calls made from within: sweeps, `lint`, `doctor`, and whatever else asks a server something.
 //!
-//! Its requests take the same way as an agent's, so they are recorded, locked and guarded.
+//! It is a door of its own, so its requests are recorded, locked and guarded like an agent's.
 
-use std::sync::Arc;
+use std::future::ready;
+use std::pin::pin;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
 use onrecord_guard::{Answer, OwnRequest};
-use onrecord_wire::json::quote;
-use onrecord_wire::{FIRST_WITHOUT_HANDSHAKE, Json, LAST_WITH_HANDSHAKE, Message, TOOLS_CALL, TOOLS_LIST};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
-use tokio::sync::{Mutex, oneshot};
-use tokio::task::JoinHandle;
+use onrecord_process::{Program, Signal};
+use onrecord_wire::reply::{INITIALIZED, answer_as_bare_client};
+use onrecord_wire::{
+    FIRST_WITHOUT_HANDSHAKE, Json, LAST_WITH_HANDSHAKE, Message, Pages, TOOLS_LIST, text_of,
+};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+use tokio::time::{sleep, timeout};
 
-use crate::os::Signal;
-use crate::pipeline::{answer_in, fetch_pages, own_request};
-use crate::rest::RestRelay;
-use crate::{Error, Pipeline, Remote, Upstream, stdio};
+use crate::call::{Caller, Delivery, OwnCalls, OwnReply, Pipeline, Recipient, Request, Upstream, rpc_answer};
+use crate::error::Error;
+use crate::upstream::{ChildUpstream, Remote, RestApi, Stderr, Target};
 
-pub struct Client(Inner, Arc<Pipeline>);
+/// A process that takes no request may be about to exit, which says more.
+const EXIT_NOTICE: Duration = Duration::from_millis(100);
 
-enum Inner {
-    Mcp(Box<McpClient>),
-    Rest(Box<RestRelay>, Duration),
+pub struct Client {
+    pipeline: Arc<Pipeline>,
+    upstream: Arc<dyn Upstream>,
+    caller: Mutex<Caller>,
+    unasked: Arc<Unasked>,
+    /// For the upstream's questions.
+    replies: tokio::sync::Mutex<mpsc::Receiver<String>>,
+    stderr: Arc<tokio::sync::Mutex<Vec<u8>>>,
+    /// For each answer.
+    timeout: Duration,
+    revision: Option<&'static str>,
+    hello: Option<String>,
 }
 
-struct McpClient {
-    /// With the number of the last request.
-    connection: Mutex<(DuplexStream, BufReader<DuplexStream>, u64)>,
-    revision: Option<&'static str>,
-    patience: Duration,
-    /// The result of `initialize` or `server/discover`.
-    hello: String,
-    stop: oneshot::Sender<()>,
-    relay: JoinHandle<Result<i32, Error>>,
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error("it ended the connection before it answered")]
+    Ended,
+    #[error("no answer came in {timeout:?} to {method}")]
+    Silent { method: &'static str, timeout: Duration },
+    /// With a JSON-RPC error.
+    #[error("{}", error["message"].as_str().unwrap_or("its answer has no result"))]
+    Error { method: &'static str, error: Value },
+}
+
+/// What is known of the upstream once the client is done with it.
+pub struct Closed {
+    /// If it exited by itself.
+    pub exit_code: Option<i32>,
+    /// The first line of its output that was no message.
+    pub noise: Option<String>,
+    /// The end of it, for [`Client::of_program`].
+    pub stderr: String,
+}
+
+/// Takes what an MCP server says of its own accord.
+struct Unasked {
+    replies: mpsc::Sender<String>,
+    noise: OnceLock<String>,
 }
 
 impl Client {
-    /// Connects, with the handshake if the server has one. Each answer may take up to `patience`.
-    pub async fn mcp(
-        pipeline: Arc<Pipeline>,
-        upstream: Upstream,
-        patience: Duration,
-    ) -> Result<Self, String> {
-        let ((requests, input), (output, answers)) =
-            (tokio::io::duplex(64 * 1024), tokio::io::duplex(64 * 1024));
-        let (stop, stopped) = oneshot::channel();
-        let stopped = async move {
-            _ = stopped.await;
-            Signal::TERMINATE
-        };
-        let relay = tokio::spawn(stdio::relay(
-            Arc::clone(&pipeline),
-            (Box::new(input), Box::new(output)),
-            upstream,
-            Duration::ZERO,
-            stopped,
-        ));
-        let connection = Mutex::new((requests, BufReader::new(answers), 0));
-        let mut client =
-            McpClient { connection, revision: None, patience, hello: String::new(), stop, relay };
+    /// Connects to an MCP server, and greets it.
+    pub async fn mcp(pipeline: Arc<Pipeline>, target: Target, timeout: Duration) -> Result<Self, String> {
+        let client = Self::new(&pipeline, timeout, |caller, _| target.connect(&pipeline, caller));
+        let mut client = client.map_err(|error| error.to_string())?;
         match client.greet().await {
-            Ok(()) => Ok(Self(Inner::Mcp(Box::new(client)), pipeline)),
-            Err(cause) => Err(client.abort().await.unwrap_or(cause)),
+            Ok(()) => Ok(client),
+            Err(Failure::Ended) => Err(match client.close().await.exit_code {
+                Some(code) => format!("it exited with code {code} before it answered"),
+                None => Failure::Ended.to_string(),
+            }),
+            Err(failure) => {
+                client.stop(&failure.to_string()).await;
+                Err(failure.to_string())
+            }
         }
     }
 
-    pub fn rest(pipeline: Arc<Pipeline>, remote: Remote, patience: Duration) -> Self {
-        Self(
-            Inner::Rest(
-                Box::new(RestRelay::new(Arc::clone(&pipeline), remote, "http://localhost".into())),
-                patience,
-            ),
+    /// Starts an MCP server, whose stderr is kept and not shown. It has yet to be greeted.
+    pub fn of_program(pipeline: Arc<Pipeline>, program: &Program, timeout: Duration) -> Result<Self, Error> {
+        Self::new(&pipeline, timeout, |caller, stderr| {
+            Ok(Arc::new(ChildUpstream::start(&pipeline, program, stderr, caller)?))
+        })
+    }
+
+    pub fn rest(pipeline: Arc<Pipeline>, remote: Remote, timeout: Duration) -> Result<Self, Error> {
+        Self::new(&pipeline, timeout, |_, _| Ok(Arc::new(RestApi::new(remote))))
+    }
+
+    fn new(
+        pipeline: &Arc<Pipeline>,
+        timeout: Duration,
+        connect: impl FnOnce(Caller, Stderr) -> Result<Arc<dyn Upstream>, Error>,
+    ) -> Result<Self, Error> {
+        let ((sender, replies), stderr) = (mpsc::channel(16), Arc::default());
+        let unasked = Arc::new(Unasked { replies: sender, noise: OnceLock::new() });
+        let caller = Caller::connected_to(Arc::clone(&unasked) as _);
+        let upstream = connect(caller.clone(), Stderr::Keep(Arc::clone(&stderr)));
+        let upstream = upstream.inspect_err(|error| pipeline.seal(&error.to_string()))?;
+        let (pipeline, caller, replies) = (Arc::clone(pipeline), caller.into(), replies.into());
+        Ok(Self {
             pipeline,
-        )
+            upstream,
+            caller,
+            unasked,
+            replies,
+            stderr,
+            timeout,
+            revision: None,
+            hello: None,
+        })
     }
 
     pub fn pipeline(&self) -> &Pipeline {
-        &self.1
+        &self.pipeline
     }
 
-    /// What an MCP server said of itself, as JSON text.
-    pub fn hello(&self) -> Option<&str> {
-        if let Inner::Mcp(client) = &self.0 { Some(&client.hello) } else { None }
+    /// Makes the next calls this owner's.
+    pub fn act_for(&self, owner: &str) {
+        self.caller.lock().owner = Some(owner.into());
     }
 
-    /// Each tool's definition, as JSON text.
-    pub async fn tools(&self) -> Result<Vec<String>, String> {
-        let Inner::Mcp(client) = &self.0 else { return Ok(Vec::new()) };
-        let pages = fetch_pages(|params| async move { client.ask(TOOLS_LIST, &params).await }).await?;
-        Ok(pages
-            .iter()
-            .filter_map(|page| Json::parse(page))
-            .flat_map(Json::items)
-            .map(|tool| tool.raw().to_owned())
-            .collect())
-    }
-
-    pub async fn ask(&self, request: &OwnRequest) -> Answer {
-        let answer = match (&self.0, request) {
-            (Inner::Rest(relay, patience), _) => tokio::time::timeout(*patience, relay.ask(request))
-                .await
-                .unwrap_or_else(|_| Err(no_answer(*patience))),
-            (Inner::Mcp(client), OwnRequest::Tool { name, arguments }) => client
-                .ask(TOOLS_CALL, &format!(r#""name":{},"arguments":{arguments}"#, quote(name)))
-                .await
-                .map(|text| answer_in(&text)),
-            (Inner::Mcp(_), OwnRequest::Rest { .. }) => {
-                Err("the policy names a REST request, and this is an MCP server".into())
-            }
-        };
-        answer.unwrap_or_else(|cause| Answer::lost(&cause))
-    }
-
-    /// Ends the upstream's process or session, and seals the journal.
-    pub async fn close(self) {
-        match self.0 {
-            Inner::Rest(..) => self.1.seal("the proxy's own requests are done"),
-            Inner::Mcp(client) => {
-                drop(client.connection.into_inner().0);
-                _ = client.relay.await;
-            }
-        }
-    }
-}
-
-impl McpClient {
     /// The handshake comes first, since some older servers die of a request that they do not know.
-    async fn greet(&mut self) -> Result<(), String> {
+    pub async fn greet(&mut self) -> Result<(), Failure> {
         let version = env!("CARGO_PKG_VERSION");
         let params = format!(
             r#""protocolVersion":"{LAST_WITH_HANDSHAKE}","capabilities":{{}},"clientInfo":{{"name":"onrecord","version":"{version}"}}"#
         );
-        let refused = match result_in(&self.ask("initialize", &params).await?) {
-            Ok(hello) => {
-                self.hello = hello;
-                return write(
-                    &mut self.connection.get_mut().0,
-                    r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#,
-                )
-                .await;
+        let answer = match self.request("initialize", &params).await {
+            Ok(answer) => {
+                self.say(INITIALIZED).await;
+                answer
             }
-            Err(refused) => refused,
+            Err(refused @ Failure::Error { .. }) => {
+                self.revision = Some(FIRST_WITHOUT_HANDSHAKE);
+                self.request("server/discover", "").await.map_err(|_| refused)?
+            }
+            Err(failure) => return Err(failure),
         };
-        self.revision = Some(FIRST_WITHOUT_HANDSHAKE);
-        self.hello = self
-            .ask("server/discover", "")
-            .await
-            .and_then(|answer| result_in(&answer))
-            .map_err(|_| refused)?;
+        self.hello = Message::parse(&answer).result.map(|result| result.raw().to_owned());
         Ok(())
     }
 
-    async fn ask(&self, method: &str, params: &str) -> Result<String, String> {
-        let (requests, answers, last_id) = &mut *self.connection.lock().await;
-        *last_id += 1;
-        let id = last_id.to_string();
-        let exchange = async {
-            write(requests, &own_request(&id, method, params, self.revision)).await?;
-            let mut line = Vec::new();
-            while answers.read_until(b'\n', &mut line).await.is_ok_and(|count| count > 0) {
-                let text = onrecord_wire::text_of(&line.split_off(0)).into_owned();
-                let message = Json::parse(&text).map(Message::read).unwrap_or_default();
-                match message.id {
-                    Some(theirs) if message.is_request() => {
-                        let is_ping = message.method.as_deref() == Some("ping");
-                        let outcome = if is_ping {
-                            r#""result":{}"#
-                        } else {
-                            r#""error":{"code":-32601,"message":"Method not found"}"#
-                        };
-                        write(requests, &format!(r#"{{"jsonrpc":"2.0","id":{},{outcome}}}"#, theirs.raw()))
-                            .await?;
-                    }
-                    Some(theirs) if theirs.raw() == id => return Ok(text),
-                    _ => {}
-                }
-            }
-            Err(GONE.to_owned())
-        };
-        tokio::time::timeout(self.patience, exchange)
-            .await
-            .unwrap_or_else(|_| Err(format!("{} to {method}", no_answer(self.patience))))
+    /// What an MCP server said of itself, as JSON text.
+    pub fn hello(&self) -> Option<&str> {
+        self.hello.as_deref()
     }
 
-    /// Stops the relay, and says why it had already stopped, if it had.
-    async fn abort(self) -> Option<String> {
-        let had_stopped = self.relay.is_finished();
-        _ = self.stop.send(());
-        match self.relay.await.ok()? {
-            Ok(code) => (had_stopped || !matches!(code, 0 | 137 | 143))
-                .then(|| format!("it exited with code {code} before it answered")),
-            Err(error) => Some(error.to_string()),
+    /// Each tool's definition, as JSON text. A REST API has none.
+    pub async fn tools(&self) -> Result<Vec<String>, Failure> {
+        let mut pages = Pages::default();
+        while self.hello.is_some() {
+            let answer = self.request(TOOLS_LIST, &pages.params()).await?;
+            let listing = pages.add(&Message::parse(&answer)).map_err(|cause| failed(TOOLS_LIST, &cause))?;
+            if let Some(listing) = listing {
+                return Ok(listing.definitions().map(|tool| tool.raw().to_owned()).collect());
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    pub async fn ask(&self, request: &OwnRequest) -> Answer {
+        let method = if matches!(request, OwnRequest::Tool { .. }) {
+            onrecord_wire::TOOLS_CALL
+        } else {
+            "the request"
+        };
+        match self.wait_for(method, self.calls().run(request)).await {
+            Ok(outcome) => outcome.unwrap_or_else(|reply| rpc_answer(&reply.text)),
+            Err(failure) => Answer::lost(&failure.to_string()),
         }
     }
+
+    /// Ends the upstream's process or session, and seals the journal.
+    pub async fn close(self) -> Closed {
+        let exit_code = self.upstream.finish().await;
+        self.stop("the proxy's own requests are done").await;
+        // A process that has left its group may hold that stream open for ever.
+        let stderr =
+            self.stderr.try_lock().map(|end| String::from_utf8_lossy(&end).into_owned()).unwrap_or_default();
+        Closed { exit_code, noise: self.unasked.noise.get().cloned(), stderr }
+    }
+
+    async fn stop(&self, cause: &str) {
+        self.pipeline.stop_session(&self.calls().caller.session_exchange(), cause);
+        self.pipeline.seal(cause);
+        _ = self.upstream.stop(Signal::TERMINATE).await;
+        self.pipeline.finish_undoing().await;
+    }
+
+    fn calls(&self) -> OwnCalls<'_> {
+        let (caller, revision) = (self.caller.lock().clone(), self.revision.map(Into::into));
+        OwnCalls { pipeline: &self.pipeline, upstream: &*self.upstream, caller, like: None, revision }
+    }
+
+    /// The whole answer, if it has a result.
+    async fn request(&self, method: &'static str, params: &str) -> Result<String, Failure> {
+        let answer = match self.wait_for(method, self.calls().ask(method, params)).await? {
+            Ok(answer) => answer,
+            Err(_) if timeout(EXIT_NOTICE, self.upstream.ended()).await.is_ok() => {
+                return Err(Failure::Ended);
+            }
+            Err(reply) if Json::parse(&reply.text).is_none() => return Err(failed(method, &reply.text)),
+            Err(reply) => reply.text,
+        };
+        let Message { result: None, error, .. } = Message::parse(&answer) else { return Ok(answer) };
+        Err(Failure::Error { method, error: error.and_then(Json::to_value).unwrap_or_default() })
+    }
+
+    /// Answers the upstream's questions meanwhile.
+    async fn wait_for<T>(
+        &self,
+        method: &'static str,
+        answer: impl Future<Output = Result<T, OwnReply>>,
+    ) -> Result<Result<T, OwnReply>, Failure> {
+        let converse = async {
+            let (mut replies, mut ended) = (self.replies.lock().await, pin!(self.upstream.ended()));
+            loop {
+                tokio::select! {
+                    Some(reply) = replies.recv() => self.say(&reply).await,
+                    _ = &mut ended => break,
+                }
+            }
+        };
+        let ended = async {
+            converse.await;
+            // Its answer may be among its last words.
+            self.upstream.finish().await;
+        };
+        tokio::select! {
+            biased;
+            outcome = answer => Ok(outcome),
+            () = ended => Err(Failure::Ended),
+            () = sleep(self.timeout) => Err(Failure::Silent { method, timeout: self.timeout }),
+        }
+    }
+
+    async fn say(&self, message: &str) {
+        let request = Request::new(None, Bytes::from(format!("{message}\n")), self.calls().caller);
+        self.pipeline.carry(request, &*self.upstream).await.leave_to_session();
+    }
 }
 
-const GONE: &str = "it ended the connection before it answered";
-
-async fn write(requests: &mut DuplexStream, message: &str) -> Result<(), String> {
-    requests.write_all(format!("{message}\n").as_bytes()).await.map_err(|_| GONE.to_owned())
+fn failed(method: &'static str, message: &str) -> Failure {
+    Failure::Error { method, error: json!({"message": message}) }
 }
 
-fn result_in(answer: &str) -> Result<String, String> {
-    let message = Json::parse(answer).map(Message::read).unwrap_or_default();
-    let failure = || {
-        message
-            .error
-            .and_then(|error| error.get("message")?.string())
-            .unwrap_or("its answer has no result".into())
-            .into_owned()
-    };
-    message.result.map(|result| result.raw().to_owned()).ok_or_else(failure)
-}
-
-fn no_answer(patience: Duration) -> String {
-    format!("no answer came in {patience:?}")
+impl Recipient for Unasked {
+    fn deliver<'a>(&'a self, delivery: Delivery<'a>) -> BoxFuture<'a, ()> {
+        if let Delivery::Other(line) = delivery {
+            let text = text_of(line.trim_ascii());
+            let json = Json::parse(&text).filter(|json| json.get("jsonrpc").is_some());
+            match json.map(Message::read) {
+                Some(Message { method: Some(method), id: Some(id), .. }) => {
+                    _ = self.replies.try_send(answer_as_bare_client(&method, id.raw()));
+                }
+                None if !text.is_empty() => _ = self.noise.set(text.to_string()),
+                _ => {}
+            }
+        }
+        Box::pin(ready(()))
+    }
 }

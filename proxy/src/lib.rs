@@ -1,27 +1,21 @@
-//! The transports, and the one pipeline that all traffic goes through.
-//!
-//! A relay moves bytes between two transports. It hands each message to the [`Pipeline`] first, and cannot
-//! forward a request without the permit that the pipeline gives for it.
+//! The proxy: doors by which calls come in, upstreams to which they go, and the one life that each has in between.
 //!
 //! This crate is a part of the `onrecord` binary, and has no stable interface of its own.
 
 mod admin;
+mod call;
 mod client;
+mod door;
 mod error;
-mod hosted;
-mod http;
 pub mod login;
-mod mcp;
-mod pipeline;
-mod rest;
-mod stdio;
+mod net;
+mod serve;
+mod upstream;
 
-pub use self::http::{ListenSettings, Listener, Remote, Reservation};
 pub use admin::Admin;
-pub use client::Client;
+pub use call::{GuardSettings, Identity, LockSettings, Observer, Pipeline, Seen, credential_in_query};
+pub use client::{Client, Closed, Failure};
+pub use door::{ListenSettings, Listener, Reservation};
 pub use error::Error;
-pub use mcp::McpRelay;
-use onrecord_process::{self as os, Signals};
-pub use pipeline::{GuardSettings, Identity, LockSettings, Observer, Pipeline, Seen, credential_in_query};
-pub use rest::serve_rest;
-pub use stdio::{Upstream, relay_stdio};
+pub use serve::{McpService, serve_rest, serve_stdio};
+pub use upstream::{Remote, Target};

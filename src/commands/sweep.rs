@@ -106,7 +106,8 @@ struct ThroughProxy<'a>(&'a Client);
 
 impl Connection for ThroughProxy<'_> {
     async fn tools(&self) -> Result<Vec<Value>, String> {
-        Ok(self.0.tools().await?.iter().filter_map(|tool| serde_json::from_str(tool).ok()).collect())
+        let tools = self.0.tools().await.map_err(|failure| failure.to_string())?;
+        Ok(tools.iter().filter_map(|tool| serde_json::from_str(tool).ok()).collect())
     }
 
     async fn ask(&self, request: &OwnRequest) -> Answer {
@@ -114,7 +115,7 @@ impl Connection for ThroughProxy<'_> {
     }
 
     fn act_for(&self, owner: &str) {
-        self.0.pipeline().act_for(owner);
+        self.0.act_for(owner);
     }
 
     fn note(&self, text: &str) {

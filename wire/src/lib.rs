@@ -1,4 +1,4 @@
-//! Protocol knowledge with no I/O and no clock: framing, JSON-RPC envelopes, and pairing messages into calls.
+//! Protocol knowledge with no I/O and no clock: framing, HTTP heads, JSON-RPC envelopes, and pairing messages into calls.
 //!
 //! Everything here reads a borrowed copy of the bytes. Nothing is ever encoded again on its way through.
 //!
@@ -6,11 +6,14 @@
 //!
 //! This crate is a part of the `onrecord` binary, and has no stable interface of its own.
 
+mod content;
 pub mod fault;
 mod frame;
 mod glob;
+pub mod http;
 pub mod json;
 mod link;
+mod listing;
 mod message;
 mod outline;
 mod pairing;
@@ -18,10 +21,12 @@ pub mod reply;
 pub mod sse;
 pub mod text;
 
+pub use content::Content;
 pub use frame::{Capped, Frame, LineFramer, Oversize};
 pub use glob::glob_matches;
 pub use json::Json;
 pub use link::{Link, Role, Status};
+pub use listing::{Listing, Pages, cursor_in};
 pub use message::{
     FIRST_WITHOUT_HANDSHAKE, LAST_WITH_HANDSHAKE, Message, Payload, REVISION_KEY, SUBSCRIPTION_KEY,
     TOOLS_CALL, TOOLS_LIST, id_text, text_of,

@@ -39,6 +39,16 @@ impl<'a> Payload<'a> {
         self.json.is_some_and(Json::is_array)
     }
 
+    /// The message at a link's `item`.
+    pub fn at(&self, item: Option<usize>) -> Option<&Message<'a>> {
+        self.messages.get(item.unwrap_or(0))
+    }
+
+    /// The ids of the messages of one kind.
+    pub fn ids(&self, is_kind: fn(&Message<'a>) -> bool) -> impl Iterator<Item = Json<'a>> {
+        self.messages.iter().filter(move |message| is_kind(message)).filter_map(|message| message.id)
+    }
+
     /// Each message, with the JSON that it was read from.
     pub fn envelopes(&self) -> impl Iterator<Item = (Json<'a>, &Message<'a>)> {
         let single = self.json.filter(|json| !json.is_array());
@@ -75,6 +85,11 @@ pub struct Message<'a> {
 }
 
 impl<'a> Message<'a> {
+    /// Text that is no JSON reads as a message with no members.
+    pub fn parse(text: &'a str) -> Self {
+        Json::parse(text).map(Self::read).unwrap_or_default()
+    }
+
     pub fn read(json: Json<'a>) -> Self {
         let mut message = Self::default();
         for (key, value) in json.members() {
@@ -106,7 +121,29 @@ impl<'a> Message<'a> {
 
     /// The revision that a modern request names.
     pub fn revision(&self) -> Option<Cow<'a, str>> {
-        self.meta.filter(|_| self.is_modern)?.get(REVISION_KEY)?.string()
+        self.meta?.get(REVISION_KEY)?.string()
+    }
+
+    /// The id of the request that this notification cancels.
+    pub fn cancelled_id(&self) -> Option<Json<'a>> {
+        if self.method.as_deref() == Some("notifications/cancelled") {
+            self.params?.get("requestId")
+        } else {
+            None
+        }
+    }
+
+    pub fn is_request_for(&self, method: &str) -> bool {
+        self.id.is_some() && self.method.as_deref() == Some(method)
+    }
+
+    /// Whether it opens a session, as the revisions before 2026-07-28 do.
+    pub fn is_handshake(&self) -> bool {
+        self.is_request_for("initialize") && !self.is_modern
+    }
+
+    pub fn error_code(&self) -> Option<i32> {
+        self.error?.get("code")?.raw().parse().ok()
     }
 
     /// The id of the task that this answer hands out, in 2025-11-25's form or that of the later extension.

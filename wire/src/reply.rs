@@ -1,13 +1,27 @@
 //! What the proxy says in the upstream's place.
 
+use http::HeaderMap;
+use http::header::LOCATION;
 use serde_json::json;
 
+use crate::http::headers;
 use crate::json::Json;
 use crate::link::Status;
 use crate::pairing::Waiting;
 
 /// The tool that `--feedback` adds.
 pub const FEEDBACK_TOOL: &str = "send_feedback";
+
+pub const INITIALIZED: &str = r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#;
+
+pub const PARSE_ERROR: i32 = -32700;
+pub const INVALID_REQUEST: i32 = -32600;
+pub const METHOD_NOT_FOUND: i32 = -32601;
+pub const INVALID_PARAMS: i32 = -32602;
+pub const INTERNAL_ERROR: i32 = -32603;
+pub const HEADER_MISMATCH: i32 = -32020;
+/// The errors that only a server of 2026-07-28 or later gives.
+pub const MODERN_ERRORS: std::ops::RangeInclusive<i32> = -32022..=HEADER_MISMATCH;
 
 // JSON-RPC and MCP reserve -32768..=-32000.
 const REFUSED: i32 = -31001;
@@ -94,6 +108,10 @@ impl Stop {
         Self::Refused(Refusal::new(code, reason))
     }
 
+    pub fn invalid(code: i32, cause: impl Into<String>) -> Self {
+        Self::Invalid { http_status: 400, code, cause: cause.into() }
+    }
+
     /// The 404 on which a client opens a new session.
     pub fn no_such_session() -> Self {
         Self::Invalid {
@@ -168,7 +186,7 @@ impl Stop {
 
     /// The JSON-RPC reply to a request. A model sees a tool's result, while a client may hide an error from it.
     pub fn rpc_reply(&self, request: &Waiting) -> String {
-        let Some(refusal) = self.refusal().filter(|_| request.is_tool_call) else {
+        let (Self::Refused(refusal), true) = (self, request.is_tool_call) else {
             return self.rpc_error(&request.id);
         };
         own_result(
@@ -206,7 +224,14 @@ impl Stop {
 }
 
 /// The JSON-RPC error that tells a stdio agent of an HTTP response with no answer in it.
-pub fn http_failure(id: &str, status: u16, body: &str) -> String {
+pub fn http_failure(id: &str, status: u16, headers: &HeaderMap, body: &str) -> String {
+    let redirect = match (status, headers::text(headers, &LOCATION)) {
+        (300..400, Some(address)) => Some(format!(
+            "It redirects to {address}. The proxy follows no redirect; the user has to put that in --url."
+        )),
+        _ => None,
+    };
+    let body = redirect.as_deref().unwrap_or(body);
     let theirs = Json::parse(body)
         .and_then(|json| json.get("error"))
         .filter(|error| error.get("code").is_some_and(Json::is_number));
@@ -232,4 +257,23 @@ pub fn own_result(request: &Waiting, mut result: serde_json::Value) -> String {
         result["resultType"] = "complete".into();
     }
     format!(r#"{{"jsonrpc":"2.0","id":{},"result":{result}}}"#, request.id)
+}
+
+/// A client's reply to a server's request, where it offers nothing but to answer a ping.
+pub fn answer_as_bare_client(method: &str, id: &str) -> String {
+    let outcome = if method == "ping" {
+        r#""result":{}"#
+    } else {
+        r#""error":{"code":-32601,"message":"Method not found"}"#
+    };
+    format!(r#"{{"jsonrpc":"2.0","id":{id},{outcome}}}"#)
+}
+
+/// Replies as one payload.
+pub fn join(mut replies: Vec<String>, is_batch: bool) -> Option<String> {
+    match replies.len() {
+        0 => None,
+        1 if !is_batch => replies.pop(),
+        _ => Some(format!("[{}]", replies.join(","))),
+    }
 }

@@ -24,7 +24,7 @@ impl Framer {
     pub fn next<'a>(&mut self, input: &mut &'a [u8]) -> Option<Frame<'a>> {
         let mut at = 0;
         let mut ends_event = false;
-        while let Some(&first) = input.get(at).filter(|_| !ends_event) {
+        while !ends_event && let Some(&first) = input.get(at) {
             if mem::take(&mut self.is_after_cr) && first == b'\n' {
                 at += 1;
                 continue;

@@ -1,6 +1,7 @@
 //! The checks of a file and of each server in it, in their order.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -101,7 +102,7 @@ impl Doctor {
             Home::locate(launch.setting("--home", "ONRECORD_HOME").map(|home| launch.directory.join(home)))?;
         // So that the run is certain to be where it is deleted from.
         launch.invocation.set("--home", &home.path().to_string_lossy());
-        let redactor = &redactor_for(&launch)?;
+        let redactor = &Arc::new(redactor_for(&launch)?);
         let mut problems = inspection::problems(server, &launch, &home, &self.wrap_command(server));
         if !problems.is_empty() {
             problems
@@ -109,7 +110,7 @@ impl Doctor {
                 .for_each(|problem| problem.message = redactor.text(&problem.message).into_owned());
             return Ok(problems);
         }
-        let trial = match trial::run(&launch, home.run(&RunId::fresh()?), self.timeout).await {
+        let trial = match trial::run(&launch, home.run(&RunId::fresh()?), redactor, self.timeout).await {
             Ok(trial) => trial,
             Err(error) => {
                 let message = format!("cannot start {}: {error}", launch.binary);

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use onrecord_proxy::Failure;
 use onrecord_recorder::Home;
 use onrecord_recorder::redact::Redactor;
 use onrecord_wire::text::clipped;
 
 use super::launch::Launch;
 use super::problem::{Problem, Status, shell_word};
-use super::trial::{Failure, Trial};
+use super::trial::Trial;
 use crate::config::shown_url;
 
 /// The exit code of a stdio proxy that failed by itself. Any other is its upstream's.
@@ -63,7 +64,7 @@ impl Diagnosis<'_> {
     fn explain(&self, failure: &Failure) -> Problem {
         let url = self.launch.invocation.value("--url").map(shown_url);
         match (failure, url) {
-            (Failure::Silent { method }, _) => Problem::new(
+            (Failure::Silent { method, .. }, _) => Problem::new(
                 "no-answer",
                 format!("no answer to {method} came in {:?}", self.timeout),
                 "check that it is an MCP server and waits for no input; if it is only slow, raise --timeout",

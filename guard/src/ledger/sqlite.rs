@@ -13,6 +13,7 @@ use crate::Resource;
 
 const FORMAT: i64 = 1;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+const SHORTEST_WAIT: Duration = Duration::from_millis(20);
 
 const SCHEMA: &str = "
     CREATE TABLE workspaces (id TEXT PRIMARY KEY, server TEXT) STRICT;
@@ -92,7 +93,10 @@ impl Store for Sqlite {
         workspace: &str,
         work: &mut dyn FnMut(&mut dyn Table) -> Result<(), Error>,
     ) -> Result<(), Error> {
+        // The wait for this process's other threads counts too, or the waits of their calls would add up.
+        let started = Instant::now();
         let mut connection = self.0.lock();
+        connection.busy_timeout(BUSY_TIMEOUT.saturating_sub(started.elapsed()).max(SHORTEST_WAIT))?;
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         work(&mut Transaction { connection: &transaction, workspace })?;
         let step = |name| fault::check(name).map_err(|error| Error::Store(error.to_string()));

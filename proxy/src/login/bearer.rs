@@ -5,19 +5,17 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
-use http::{HeaderValue, Request, Response, StatusCode, request};
+use http::header::WWW_AUTHENTICATE;
+use http::{HeaderMap, HeaderValue};
 use jiff::Timestamp;
 use onrecord_recorder::redact::Redactor;
 use onrecord_wire::reply::Stop;
 use parking_lot::Mutex;
 
+use super::error::{LoginError, login_command};
 use super::store::{Login, Logins, Slot, parse_url};
 use super::tokens::RefreshFailure;
 use super::transport::Transport;
-use super::{LoginError, login_command};
-use crate::http::Leased;
-use crate::http::body::Outgoing;
 
 /// The file is read for each request, so what another process refreshes, renews or forgets counts at once.
 pub struct Bearer {
@@ -31,9 +29,11 @@ pub struct Bearer {
     refreshing: tokio::sync::Mutex<Option<(Instant, LoginError)>>,
 }
 
-/// Marks a 401 which says that the request was not run, and whose token has since been replaced.
-#[derive(Clone, Copy)]
-pub(crate) struct TokenRenewed;
+pub(crate) struct Token {
+    text: String,
+    /// For `Authorization`.
+    pub(crate) header: HeaderValue,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Occasion {
@@ -69,31 +69,24 @@ impl Bearer {
         &self.identity
     }
 
-    /// Sends a request with the token, and gets a new token if the server turns that one down.
-    pub(crate) async fn send<F: Future<Output = Result<Response<Leased>, Stop>>>(
-        self: &Arc<Self>,
-        head: request::Parts,
-        body: Outgoing,
-        send: impl FnOnce(Request<Outgoing>) -> F,
-    ) -> Result<Response<Leased>, Stop> {
-        let token =
+    pub(crate) async fn authorize(self: &Arc<Self>) -> Result<Token, Stop> {
+        let text =
             self.token().await.map_err(|cause| Stop::Unsent(self.redactor.text(&cause).into_owned()))?;
-        let mut response = send(authorized(head, body, &token)?).await?;
-        if response.status() != StatusCode::UNAUTHORIZED {
-            return Ok(response);
-        }
-        match self.refresh(&token, Occasion::TurnedDown).await {
-            Ok(Some(login)) if login.tokens.access_token != token => {
-                if is_challenge(&response) {
-                    response.extensions_mut().insert(TokenRenewed);
-                }
-                return Ok(response);
-            }
+        let mut header = HeaderValue::try_from(format!("Bearer {text}"))
+            .map_err(|_| Stop::Unsent("its login's token does not fit in a header".into()))?;
+        header.set_sensitive(true);
+        Ok(Token { text, header })
+    }
+
+    /// Replaces a token that met a 401 with these headers. Returns whether the request may now be made again.
+    pub(crate) async fn renew(self: &Arc<Self>, token: &Token, response: &HeaderMap) -> bool {
+        match self.refresh(&token.text, Occasion::TurnedDown).await {
+            Ok(Some(login)) if login.tokens.access_token != token.text => return is_challenge(response),
             Ok(_) => {}
             Err(error) => self.warn(&error.to_string()),
         }
         self.warn(&format!("the upstream turns its login down; run `{}`", login_command(&self.slot.url)));
-        Ok(response)
+        false
     }
 
     async fn token(self: &Arc<Self>) -> Result<String, String> {
@@ -145,8 +138,7 @@ impl Bearer {
         let locked = self.slot.lock().await?;
         let Some(mut login) = self.read()? else { return Ok(None) };
         // Whoever had the lock before may have done the work.
-        let Some(token) = login.tokens.refresh_token.as_ref().filter(|_| login.tokens.access_token == stale)
-        else {
+        let (true, Some(token)) = (login.tokens.access_token == stale, &login.tokens.refresh_token) else {
             return Ok(Some(login));
         };
         match login.client.refresh(&self.transport, token).await {
@@ -186,16 +178,8 @@ impl Bearer {
     }
 }
 
-fn authorized(mut head: request::Parts, body: Outgoing, token: &str) -> Result<Request<Outgoing>, Stop> {
-    let mut value = HeaderValue::try_from(format!("Bearer {token}"))
-        .map_err(|_| Stop::Unsent("its login's token does not fit in a header".into()))?;
-    value.set_sensitive(true);
-    head.headers.insert(AUTHORIZATION, value);
-    Ok(Request::from_parts(head, body))
-}
-
 /// Whether the server's own check of the token stopped the request. A bare 401 may come from a tool that has run.
-fn is_challenge(response: &Response<Leased>) -> bool {
-    let challenges = response.headers().get_all(WWW_AUTHENTICATE);
+fn is_challenge(response: &HeaderMap) -> bool {
+    let challenges = response.get_all(WWW_AUTHENTICATE);
     challenges.iter().flat_map(HeaderValue::to_str).any(|text| text.to_ascii_lowercase().contains("bearer"))
 }

@@ -13,7 +13,7 @@ use hyper_util::rt::TokioIo;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
-use crate::http::body::respond_in_words;
+use crate::call::body::respond_in_words;
 
 const PATH: &str = "/callback";
 

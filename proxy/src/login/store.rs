@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use url::{Position, Url};
 
-use super::LoginError;
+use super::error::LoginError;
 use super::tokens::{Registration, Tokens};
 
 pub(super) const VERSION: u32 = 1;

@@ -6,13 +6,14 @@ use std::time::Duration;
 use http::header::{LOCATION, USER_AGENT};
 use http::{HeaderMap, HeaderValue, Request, Response};
 use http_body_util::{BodyExt, Limited};
+use onrecord_wire::http::{headers, is_loopback};
 use rmcp::transport::auth::{
     OAuthAddressPolicy, OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRedirectPolicy, OAuthHttpRequest,
 };
-use url::{Host, Position, Url};
+use url::{Position, Url};
 
-use crate::Remote;
-use crate::http::{body, headers};
+use crate::call::{Head, body};
+use crate::net::{Endpoint, OWN_USER_AGENT};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_ANSWER: usize = 1024 * 1024;
@@ -28,15 +29,15 @@ impl Transport {
     /// A server elsewhere must not send onrecord or the browser to this machine, or a secret over plain HTTP.
     pub(super) fn check(&self, url: &Url) -> Result<(), String> {
         let place = &url[..Position::BeforePath];
-        let is_allowed = if is_loopback(url) {
-            is_loopback(&self.server)
+        let is_allowed = if is_local(url) {
+            is_local(&self.server)
         } else {
             OAuthAddressPolicy::new(&self.server).allowing_private_addresses().allows_url(url)
         };
         match url.scheme() {
             _ if !is_allowed => Err(format!("the server names {place}, a local address that is not its own")),
             "https" => Ok(()),
-            "http" if is_loopback(url) => Ok(()),
+            "http" if is_local(url) => Ok(()),
             _ => Err(format!("{place} is not https, which OAuth needs everywhere but on this machine")),
         }
     }
@@ -45,10 +46,10 @@ impl Transport {
     pub(super) async fn send(&self, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, String> {
         let url = Url::parse(&request.uri().to_string()).map_err(|error| error.to_string())?;
         self.check(&url)?;
-        let remote = Remote::new(url.as_str(), HeaderMap::new(), &self.extra_roots);
-        let remote = remote.map_err(|error| error.to_string())?;
-        tokio::time::timeout(TIMEOUT, exchange(&remote, request)).await.unwrap_or_else(|_| {
-            Err(format!("{} gave no answer in {} s", remote.authority(), TIMEOUT.as_secs()))
+        let endpoint = Endpoint::new(url.as_str(), HeaderMap::new(), &self.extra_roots);
+        let endpoint = endpoint.map_err(|error| error.to_string())?;
+        tokio::time::timeout(TIMEOUT, exchange(&endpoint, request)).await.unwrap_or_else(|_| {
+            Err(format!("{} gave no answer in {} s", endpoint.base.authority(), TIMEOUT.as_secs()))
         })
     }
 }
@@ -73,11 +74,14 @@ impl OAuthHttpClient for Transport {
     }
 }
 
-async fn exchange(remote: &Remote, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, String> {
+async fn exchange(endpoint: &Endpoint, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, String> {
     let (mut head, content) = request.into_parts();
-    head.headers.insert(USER_AGENT, HeaderValue::from_static(crate::http::OWN_USER_AGENT));
-    let response = remote.send_for_login(head, body::whole(content)).await;
-    let (head, answer) = response.map_err(|stop| stop.cause().to_owned())?.into_parts();
+    head.headers.insert(USER_AGENT, HeaderValue::from_static(OWN_USER_AGENT));
+    let target = endpoint.base.own_target().ok_or("its address is not valid")?;
+    let response = async {
+        endpoint.send(endpoint.connect().await?, Head { parts: head, target }, body::whole(content)).await
+    };
+    let (head, answer) = response.await.map_err(|stop| stop.cause().to_owned())?.into_parts();
     // A server that needs no login may answer discovery with a stream that never ends.
     if headers::is_event_stream(&head.headers) {
         return Ok(Response::from_parts(head, Vec::new()));
@@ -85,18 +89,13 @@ async fn exchange(remote: &Remote, request: Request<Vec<u8>>) -> Result<Response
     match Limited::new(answer, MAX_ANSWER).collect().await {
         Ok(answer) => Ok(Response::from_parts(head, answer.to_bytes().into())),
         Err(cause) => {
-            Err(format!("the answer of {} broke off, or is over 1 MiB ({cause})", remote.authority()))
+            Err(format!("the answer of {} broke off, or is over 1 MiB ({cause})", endpoint.base.authority()))
         }
     }
 }
 
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
+fn is_local(url: &Url) -> bool {
+    url.host_str().is_some_and(is_loopback)
 }
 
 #[cfg(test)]

@@ -43,7 +43,8 @@ impl Details {
             }
             _ => {}
         }
-        if link.role == Role::Request {
+        // A line that is bridged to HTTP gets its head in a later line.
+        if link.role == Role::Request || (self.target.is_none() && line.http_target().is_some()) {
             self.read_request(line);
         }
     }

@@ -58,21 +58,11 @@ pub struct Ticket(Option<(Arc<Batch>, u64)>);
 #[error("{cause}")]
 pub struct Unwritten {
     cause: String,
-    is_only_unsynced: bool,
 }
 
 impl Unwritten {
-    /// Whether readers find the entry all the same, since it was written and only its sync failed.
-    pub fn is_only_unsynced(&self) -> bool {
-        self.is_only_unsynced
-    }
-
     fn new(cause: impl ToString) -> Self {
-        Self { cause: cause.to_string(), is_only_unsynced: false }
-    }
-
-    fn unsynced(cause: impl ToString) -> Self {
-        Self { is_only_unsynced: true, ..Self::new(cause) }
+        Self { cause: cause.to_string() }
     }
 }
 
@@ -176,13 +166,13 @@ impl Journal {
         let (Some(syncer), Some((_, end))) = (&self.syncer, &ticket.0) else { return Ok(()) };
         let mut syncer = syncer.lock();
         if *end <= syncer.doubtful {
-            return Err(Unwritten::unsynced("the disk failed to sync"));
+            return Err(Unwritten::new("the disk failed to sync"));
         }
         if *end > syncer.synced {
             let length = self.state.lock().tail.length();
             if let Err(error) = fault::check("journal-sync").and_then(|()| syncer.file.sync_data()) {
                 syncer.doubtful = length;
-                return Err(Unwritten::unsynced(error));
+                return Err(Unwritten::new(error));
             }
             syncer.synced = length;
         }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, ArgGroup};
 use onrecord_process::Signals;
-use onrecord_proxy::{Admin, McpRelay, relay_stdio, serve_rest};
+use onrecord_proxy::{Admin, McpService, serve_rest, serve_stdio};
 use onrecord_recorder::Home;
 use onrecord_recorder::journal::{Door, Party};
 
@@ -91,10 +91,10 @@ impl CommonArgs {
             Some(address) => Some(Admin::bind(address).await?),
             None => None,
         };
-        let mut started = self.record.start(home, door, &self.upstream, &self.guard, Party::Agent).await?;
+        let started = self.record.start(home, door, &self.upstream, &self.guard, Party::Agent).await?;
         tracing::info!("recording run {} in {}", started.identity.run, started.journal.display());
         if let Some(admin) = admin {
-            tracing::info!("/healthz and /metrics are at http://{}", admin.watch(&mut started.pipeline)?);
+            tracing::info!("/healthz and /metrics are at http://{}", admin.watch(&started.pipeline)?);
         }
         Ok(started)
     }
@@ -116,13 +116,13 @@ impl McpArgs {
         }
         let Some(reservation) = reservation else {
             return Ok(Exit::Upstream(
-                relay_stdio(pipeline.into(), signals, opened.upstream, self.common.drain).await?,
+                serve_stdio(pipeline.into(), signals, opened.upstream, self.common.drain).await?,
             ));
         };
-        let relay = McpRelay::start(pipeline.into(), opened.upstream, self.max_children.into()).await?;
+        let service = McpService::start(pipeline.into(), opened.upstream, self.max_children.into()).await?;
         let listener = reservation.listen()?;
         status::listening(format!("{}/mcp", listener.origin()));
-        relay.serve(listener, signals).await;
+        service.serve(listener, signals).await;
         Ok(Exit::Fine)
     }
 }

@@ -115,7 +115,7 @@ impl RecordArgs {
             self.max_message.unwrap_or(DEFAULT_MAX_MESSAGE).try_into().unwrap_or(usize::MAX),
         );
         Ok(Started {
-            pipeline: Pipeline::new(journal, max_message, settings, origin),
+            pipeline: Pipeline::new(journal, door, origin, max_message, settings),
             opened,
             identity,
             journal: path,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use onrecord_proxy::login::{Bearer, Logins, login_command};
-use onrecord_proxy::{Remote, Upstream, credential_in_query};
+use onrecord_proxy::{Remote, Target, credential_in_query};
 use onrecord_recorder::Home;
 use onrecord_recorder::journal::{self, Door};
 use onrecord_recorder::redact::{MIN_DECLARED_LENGTH, Redactor, credential_in, is_credential_header};
@@ -40,7 +40,7 @@ pub(crate) struct UpstreamArgs {
 }
 
 pub(crate) struct Opened {
-    pub(crate) upstream: Upstream,
+    pub(crate) upstream: Target,
     /// The secret that selects the account if the proxy holds it, or its login's identity.
     pub(crate) credential: Option<String>,
 }
@@ -82,12 +82,12 @@ impl UpstreamArgs {
                 if takes_login {
                     credential = self.lend_login(&mut remote, redactor)?.or(credential);
                 }
-                Upstream::Remote(Box::new(remote))
+                Target::Remote(Box::new(remote))
             }
             None if self.command.is_empty() => {
                 bail!("name the upstream with --url URL, or with -- and its command")
             }
-            None => Upstream::Command(self.command.clone()),
+            None => Target::Command(self.command.clone()),
         };
         Ok(Opened { upstream, credential })
     }
@@ -95,8 +95,9 @@ impl UpstreamArgs {
     /// Returns the login's identity, if there is a login for this server.
     fn lend_login(&self, remote: &mut Remote, redactor: &Arc<Redactor>) -> Result<Option<String>> {
         let logins = Logins::new(Home::locate(self.home.clone())?.logins_folder());
-        let Some(bearer) = Bearer::open(&logins, remote.url(), &self.ca_cert, redactor)? else {
-            remote.suggest_login(login_command(&redactor.text(remote.url())));
+        let Some(bearer) = Bearer::open(&logins, remote.base().url().as_str(), &self.ca_cert, redactor)?
+        else {
+            remote.suggest_login(login_command(&redactor.text(remote.base().url().as_str())));
             return Ok(None);
         };
         let identity = bearer.identity().to_owned();
@@ -108,13 +109,13 @@ impl UpstreamArgs {
 impl Opened {
     pub(crate) fn describe(&self) -> journal::Upstream {
         match &self.upstream {
-            Upstream::Command(command) => journal::Upstream {
+            Target::Command(command) => journal::Upstream {
                 command: command.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
                 directory: env::current_dir().ok().map(|directory| directory.to_string_lossy().into_owned()),
                 ..Default::default()
             },
-            Upstream::Remote(remote) => journal::Upstream {
-                url: Some(remote.url().to_owned()),
+            Target::Remote(remote) => journal::Upstream {
+                url: Some(remote.base().url().to_string()),
                 headers: remote.own_header_names(),
                 ..Default::default()
             },
@@ -132,20 +133,20 @@ impl Opened {
 
     pub(crate) fn default_name(&self, redactor: &Redactor) -> String {
         match &self.upstream {
-            Upstream::Command(_) => server_name(&redactor.command(&self.describe().command)),
-            Upstream::Remote(remote) => remote.authority().to_owned(),
+            Target::Command(_) => server_name(&redactor.command(&self.describe().command)),
+            Target::Remote(remote) => remote.base().authority().to_owned(),
         }
     }
 
     /// The path in `--url`.
     pub(crate) fn base_path(&self) -> &str {
-        if let Upstream::Remote(remote) = &self.upstream { remote.path() } else { "" }
+        if let Target::Remote(remote) = &self.upstream { remote.base().prefix() } else { "" }
     }
 
     pub(crate) fn into_remote(self) -> Result<Remote> {
         match self.upstream {
-            Upstream::Remote(remote) => Ok(*remote),
-            Upstream::Command(_) => bail!("a REST API is reached with --url, not with a command"),
+            Target::Remote(remote) => Ok(*remote),
+            Target::Command(_) => bail!("a REST API is reached with --url, not with a command"),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Ties messages into calls, for every MCP revision at once. Each message says for itself what it is.
 
+mod limit;
+mod original;
 mod retries;
 mod tasks;
 mod waiting;
@@ -11,20 +13,10 @@ pub use waiting::{Route, Waiting};
 use crate::json::Json;
 use crate::link::{Link, Role, Status};
 use crate::message::{Message, Payload, same_id};
+use limit::remember;
 use retries::Retries;
 use tasks::Tasks;
 use waiting::{Leg, Scope, WaitingList};
-
-/// How many of each kind of loose end are remembered: abandoned requests, awaited retries, tasks,
-/// and requests from the upstream. Past that the oldest is forgotten, and its call stays `unknown`.
-const REMEMBERED: usize = 4096;
-
-fn remember<T>(queue: &mut VecDeque<T>, item: T) {
-    if queue.len() == REMEMBERED {
-        queue.pop_front();
-    }
-    queue.push_back(item);
-}
 
 /// Give it each payload in the order of passing. It returns the links to store with that payload.
 #[derive(Debug, Default)]
@@ -54,8 +46,8 @@ impl Pairing {
         let link = |(item, message): (_, &'a Message<'_>)| {
             let link = match (message.method.as_deref(), message.id) {
                 (Some(method), Some(id)) => self.request(route, method, id, message),
-                (Some("notifications/cancelled"), None) => {
-                    Link::new(self.waiting.cancel(route, message.params?.get("requestId")?)?, Role::Cancel)
+                (Some(_), None) => {
+                    Link::new(self.waiting.cancel(route, message.cancelled_id()?)?, Role::Cancel)
                 }
                 (None, Some(id)) => self.reply_to_question(route, id)?,
                 _ => return None,
@@ -82,6 +74,11 @@ impl Pairing {
         self.waiting.take(route, |waiting| waiting.exchange == route.exchange)
     }
 
+    /// The same for those of its requests that were cancelled, where no late answer can come.
+    pub fn end_cancelled(&mut self, route: &Route) -> Vec<Waiting> {
+        self.waiting.take_parked(route.exchange)
+    }
+
     /// Forgets the unanswered requests of a whole session, and returns them.
     pub fn end_session(&mut self, route: &Route) -> Vec<Waiting> {
         self.waiting.take(route, |_| true)
@@ -105,6 +102,11 @@ impl Pairing {
     /// Whether the agent still waits for an answer that the upstream should give soon.
     pub fn is_answer_due(&self, route: &Route) -> bool {
         self.waiting.of(route).any(|waiting| !waiting.is_subscription())
+    }
+
+    /// The same, for the requests of one exchange.
+    pub fn is_exchange_open(&self, route: &Route) -> bool {
+        self.waiting.of(route).any(|waiting| waiting.exchange == route.exchange)
     }
 
     /// The same, for any agent.
@@ -134,7 +136,7 @@ impl Pairing {
     fn response(&mut self, route: &Route, id: Json<'_>, message: &Message<'_>) -> Option<Link<'static>> {
         let waiting = self.waiting.answer(route, id)?;
         let related = Link::new(waiting.call, Role::Related);
-        let result = message.result.filter(|_| message.error.is_none());
+        let result = if message.error.is_none() { message.result } else { None };
         let facts = ResultFacts::read(result);
         Some(match waiting.leg {
             Leg::TaskPoll => result.and_then(|state| self.tasks.report(route, state)).unwrap_or(related),

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::remember;
+use super::limit::remember;
 use super::waiting::{Leg, Route, Scope};
 use crate::json::Json;
 use crate::link::{Link, Role, Status};

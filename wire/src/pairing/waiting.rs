@@ -3,8 +3,8 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use super::remember;
-use super::retries::Original;
+use super::limit::remember;
+use super::original::Original;
 use crate::json::Json;
 use crate::link::{Link, Role, Status};
 use crate::message::{Message, same_id};
@@ -187,9 +187,10 @@ impl WaitingList {
         let scope = route.scope();
         let parked =
             self.parked.iter().rev().filter(|parked| parked.scope == scope).map(|parked| &parked.waiting);
-        let mut on_this_stream = self.of(route).filter(|waiting| waiting.exchange == route.exchange);
-        let only_one = on_this_stream.next().filter(|_| on_this_stream.next().is_none());
-        only_one.or_else(|| self.of(route).chain(parked).find(is_named)).map(|waiting| waiting.call)
+        let on_this_stream = self.of(route).filter(|waiting| waiting.exchange == route.exchange);
+        only(on_this_stream)
+            .or_else(|| self.of(route).chain(parked).find(is_named))
+            .map(|waiting| waiting.call)
     }
 
     pub(super) fn take(&mut self, route: &Route, is_taken: impl Fn(&Waiting) -> bool) -> Vec<Waiting> {
@@ -206,6 +207,14 @@ impl WaitingList {
             &mut self.parked,
             Parked { scope: route.scope(), waiting, last_event_id: last_event_id.map(Box::from) },
         );
+    }
+
+    pub(super) fn take_parked(&mut self, exchange: u64) -> Vec<Waiting> {
+        let mut taken = Vec::new();
+        while let Some(at) = self.parked.iter().position(|parked| parked.waiting.exchange == exchange) {
+            taken.extend(self.parked.remove(at).map(|parked| parked.waiting));
+        }
+        taken
     }
 
     pub(super) fn parked_at(&self, route: &Route, last_event_id: &str) -> Option<u64> {
@@ -237,9 +246,14 @@ impl WaitingList {
     /// Without a session an id names a request only if no other client is using it.
     fn only_exchange_with(&self, route: &Route, id: Json<'_>) -> Option<u64> {
         let sessionless = self.live.iter().filter(|(scope, _)| matches!(scope, Scope::Exchange(_)));
-        let mut matches = sessionless
+        let matches = sessionless
             .flat_map(|(_, queue)| queue)
             .filter(|waiting| waiting.seat == route.seat && same_id(&waiting.id, id));
-        matches.next().filter(|_| matches.next().is_none()).map(|waiting| waiting.exchange)
+        only(matches).map(|waiting| waiting.exchange)
     }
+}
+
+fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    let first = items.next();
+    if items.next().is_none() { first } else { None }
 }

@@ -1,0 +1,75 @@
+//! A response that is a stream of server-sent events. Each is recorded as it is taken.
+
+use std::sync::Arc;
+
+use bytes::{Buf, Bytes};
+use onrecord_wire::Content;
+use onrecord_wire::http::encoding::{Decoder, Encoding};
+use onrecord_wire::sse::{Framer, message_event};
+
+use super::body::{Incoming, explain, next_chunk, share};
+use super::deliver::Arrival;
+use super::pipeline::Pipeline;
+use super::request::Exchange;
+
+/// Take events with [`Self::next`] until there is none, and then [`Self::read`] more. Nothing piles up between.
+pub(crate) struct Events {
+    pipeline: Arc<Pipeline>,
+    pub(crate) exchange: Exchange,
+    body: Incoming,
+    decoder: Option<Decoder>,
+    framer: Framer,
+    unread: Bytes,
+}
+
+impl Events {
+    pub(super) fn new(
+        pipeline: Arc<Pipeline>,
+        exchange: Exchange,
+        body: Incoming,
+        encoding: Option<Encoding>,
+    ) -> Self {
+        let (framer, decoder) = (Framer::new(pipeline.max_message), encoding.map(Decoder::new));
+        Self { pipeline, exchange, body, decoder, framer, unread: Bytes::new() }
+    }
+
+    /// Waits for more bytes, and returns false at the end. It can be cancelled, and loses nothing then.
+    pub(crate) async fn read(&mut self) -> Result<bool, String> {
+        let Some(chunk) = next_chunk(&mut self.body).await.map_err(|error| explain(&*error))? else {
+            return Ok(false);
+        };
+        self.unread =
+            match self.decoder.as_mut().map(|decoder| decoder.push(&chunk, self.pipeline.max_message)) {
+                None => chunk,
+                Some((decoded, Ok(()))) => decoded.into(),
+                Some((_, Err(_))) => return Err("it could not be decompressed within --max-message".into()),
+            };
+        Ok(true)
+    }
+
+    /// The next event among the bytes that have been read, or what stands in for it.
+    pub(crate) async fn next(&mut self) -> Option<Bytes> {
+        loop {
+            let chunk = self.unread.clone();
+            let mut rest = &chunk[..];
+            let frame = self.framer.next(&mut rest);
+            self.unread.advance(chunk.len() - rest.len());
+            let event = Content::from(frame?);
+            match self.pipeline.deliver(&self.exchange, Arrival::Event, &event).await {
+                Ok(_) => return Some(share(&chunk, event.bytes)),
+                Err(withheld) => {
+                    if let Some(reply) = withheld.reply {
+                        return Some(message_event(&reply).into());
+                    }
+                }
+            }
+        }
+    }
+
+    /// Records an event that the end cut short, and returns it if it may go on. Clients discard it.
+    pub(crate) async fn rest(&mut self) -> Bytes {
+        let unfinished = self.framer.rest().map(Content::from).unwrap_or_default();
+        let is_recorded = self.pipeline.record_unfinished(&self.exchange, None, &unfinished).await;
+        if is_recorded { unfinished.bytes.into_owned().into() } else { Bytes::new() }
+    }
+}

@@ -1,0 +1,131 @@
+//! What a cleared call holds until its answer, and what the ledger then learns.
+
+use std::sync::Arc;
+
+use onrecord_guard::ledger::{Change, Claimant, Error};
+use onrecord_guard::locks::Held;
+use onrecord_guard::{Answer, Ledger, Outcome, Plan};
+use onrecord_recorder::journal::Entry;
+use onrecord_wire::reply::{Refusal, Stop};
+use onrecord_wire::{Link, Role};
+
+use super::blocking::SharedLedger;
+use super::order::Place;
+use super::turns::Turn;
+use crate::call::record::Record;
+
+/// Leave to send one request. Dropped unspent, it undoes what was begun for it.
+#[derive(Default)]
+pub(in crate::call) struct Permit {
+    pub(in crate::call) place: Option<Place>,
+    /// A message with no id has no call.
+    pub(super) clearances: Vec<(Option<u64>, Clearance)>,
+}
+
+pub(in crate::call) struct Clearance {
+    pub(super) turn: Option<Arc<Turn>>,
+    pub(super) begun: Option<Box<BegunPlan>>,
+}
+
+/// A plan that the ledger has begun. Dropped before it is sent, it is undone; dropped later, its outcome is unknown.
+pub(super) struct BegunPlan {
+    pub(super) record: Arc<Record>,
+    pub(super) ledger: Arc<SharedLedger>,
+    pub(super) plan: Arc<Plan>,
+    pub(super) who: Arc<Claimant>,
+    pub(super) call: Option<u64>,
+    /// Keeps other creates of this kind waiting.
+    pub(super) kind_lock: Option<Arc<Held>>,
+    pub(super) may_grant: bool,
+    pub(super) needs_undoing: bool,
+}
+
+impl Permit {
+    pub(in crate::call) fn uses_ledger(&self) -> bool {
+        self.clearances.iter().any(|(_, clearance)| clearance.begun.is_some())
+    }
+
+    /// The request leaves now. Returns what its calls hold until their answers.
+    pub(in crate::call) fn spend(self) -> impl Iterator<Item = (u64, Clearance)> {
+        self.clearances.into_iter().filter_map(|(call, mut clearance)| {
+            clearance.begun.iter_mut().for_each(|begun| begun.needs_undoing = false);
+            Some((call?, clearance))
+        })
+    }
+}
+
+impl Clearance {
+    pub(in crate::call) fn needs_answer(&self) -> bool {
+        self.begun.as_ref().is_some_and(|begun| begun.plan.changes_ledger())
+    }
+
+    pub(in crate::call) fn release_locks(&mut self) {
+        self.turn = None;
+        self.let_others_create();
+    }
+
+    /// From now on another owner may make the same name, so what a probe found no longer holds.
+    pub(in crate::call) fn let_others_create(&mut self) {
+        if let Some(begun) = &mut self.begun {
+            begun.may_grant &= begun.kind_lock.take().is_none() || !begun.plan.has_probe();
+        }
+    }
+
+    pub(in crate::call) fn stop(mut self, stop: &Stop) {
+        self.begun.iter_mut().for_each(|begun| begun.needs_undoing = !matches!(stop, Stop::Unknown(_)));
+    }
+
+    /// The agent may see the answer only after this, so that it never sees a create that the ledger lacks.
+    pub(in crate::call) async fn conclude(self, answer: Answer) -> Result<(), Stop> {
+        let (true, Some(begun)) = (self.needs_answer(), self.begun) else { return Ok(()) };
+        let settled = Arc::clone(&begun.ledger).ask(move |ledger| begun.settle(ledger, &answer)).await;
+        settled.map_err(|cause| {
+            Stop::Unknown(format!("its answer could not be written to the ledger ({cause})"))
+        })
+    }
+}
+
+impl BegunPlan {
+    /// It owns itself while it waits for the ledger, so it is undone even if the agent leaves meanwhile.
+    pub(super) async fn begin(mut self, is_enforced: bool) -> Result<(Self, Result<(), Refusal>), String> {
+        let shared = Arc::clone(&self.ledger);
+        let begin = move |ledger: &Ledger| {
+            let verdict = ledger
+                .begin(&self.plan, &self.who, is_enforced, &|text| self.record.redactor().text(text))?;
+            self.needs_undoing = verdict.is_ok() || !is_enforced;
+            Ok((self, verdict))
+        };
+        shared.ask(begin).await
+    }
+
+    /// Records what the rule did, beside the call.
+    pub(super) fn note(&self, deed: &str) {
+        let links: Vec<_> = self.call.map(|call| Link::new(call, Role::Related)).into_iter().collect();
+        self.record.write_now(&Entry::note(&format!("the rule at {} {deed}", self.plan.rule()), &links));
+    }
+
+    fn settle(&self, ledger: &Ledger, answer: &Answer) -> Result<(), Error> {
+        // With the lock gone, another owner may have made the name since the probe.
+        let is_probe_stale =
+            self.plan.has_probe() && self.kind_lock.as_ref().is_some_and(|lock| !lock.is_held());
+        let (may_grant, redactor) = (self.may_grant && !is_probe_stale, self.record.redactor());
+        let changes = ledger.settle(&self.plan, &self.who, answer, may_grant, &|text| redactor.text(text))?;
+        if !changes.is_empty() {
+            self.note(&changes.iter().map(Change::to_string).collect::<Vec<_>>().join(", "));
+        }
+        Ok(())
+    }
+}
+
+impl Drop for BegunPlan {
+    fn drop(&mut self) {
+        if !self.needs_undoing {
+            return;
+        }
+        let (plan, who, record) = (Arc::clone(&self.plan), Arc::clone(&self.who), Arc::clone(&self.record));
+        self.ledger.undo(move |ledger| {
+            let not_done = Answer::bare(Outcome::NotDone);
+            ledger.settle(&plan, &who, &not_done, false, &|text| record.redactor().text(text)).map(drop)
+        });
+    }
+}

@@ -1,0 +1,122 @@
+//! What all calls of one process share.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use http::HeaderValue;
+use onrecord_recorder::journal::{Door, Journal, Party};
+use onrecord_recorder::redact::Redactor;
+use onrecord_wire::{Link, Listing, Pairing};
+use parking_lot::Mutex;
+
+use super::catalog::{Catalog, Observer};
+use super::feedback::Feedback;
+use super::guard::{Guard, GuardSettings};
+use super::metrics::Metrics;
+use super::record::Record;
+use super::request::Exchange;
+use super::seats::Tasks;
+use super::table::{InFlight, Table};
+
+pub struct Pipeline {
+    pub(crate) record: Arc<Record>,
+    pub(crate) max_message: usize,
+    pub(super) door: Door,
+    pub(super) guard: Option<Arc<Guard>>,
+    /// Says which call each MCP message is about.
+    pub(super) pairing: Mutex<Pairing>,
+    pub(super) table: Table,
+    pub(super) catalog: Arc<Catalog>,
+    pub(super) tasks: Tasks,
+    pub(super) feedback: Option<Feedback>,
+    last_exchange: AtomicU64,
+}
+
+impl Pipeline {
+    /// `origin` is who is at the door: an agent, or the proxy's own client.
+    pub fn new(
+        journal: Journal,
+        door: Door,
+        origin: Party,
+        max_message: usize,
+        guard: Option<GuardSettings>,
+    ) -> Self {
+        let (record, catalog) = (Arc::new(Record::new(journal, origin)), Arc::default());
+        let guard = guard.map(|guard| Arc::new(Guard::new(guard, Arc::clone(&record), Arc::clone(&catalog))));
+        let (pairing, table, tasks, feedback, last_exchange) = Default::default();
+        Self { record, max_message, door, guard, pairing, table, catalog, tasks, feedback, last_exchange }
+    }
+
+    /// Adds `send_feedback` to the upstream's tools.
+    pub fn offer_feedback(&mut self) {
+        self.feedback = Some(Feedback::default());
+    }
+
+    pub fn observe(&self, observer: Observer) {
+        _ = self.catalog.observer.set(observer);
+    }
+
+    pub fn redactor(&self) -> &Redactor {
+        self.record.redactor()
+    }
+
+    /// Adds a line to the record that belongs to no call.
+    pub fn note(&self, note: &str) {
+        self.record.note(note);
+    }
+
+    /// Ends the journal. Nothing passes afterwards.
+    pub fn seal(&self, why: &str) {
+        self.record.seal(why);
+    }
+
+    /// Waits, though not for long, until the ledger has taken back what unsent calls had begun there.
+    pub(crate) async fn finish_undoing(&self) {
+        if let Some(guard) = &self.guard {
+            guard.finish_undoing().await;
+        }
+    }
+
+    pub(crate) fn measure(&self, metrics: Arc<Metrics>) {
+        _ = self.record.metrics.set(metrics);
+    }
+
+    pub(crate) fn metrics(&self) -> Option<&Arc<Metrics>> {
+        self.record.metrics.get()
+    }
+
+    pub(crate) fn has_rules(&self) -> bool {
+        self.guard.as_ref().is_some_and(|guard| guard.has_rules())
+    }
+
+    /// The upstream's tools, if they have gone by lately.
+    pub(crate) fn listing(&self) -> Option<Arc<Listing>> {
+        self.catalog.listing()
+    }
+
+    /// The revision in the upstream's latest answer to `initialize`.
+    pub(crate) fn agreed_revision(&self) -> Option<HeaderValue> {
+        self.catalog.revision.lock().clone()
+    }
+
+    pub(crate) fn is_answer_due(&self, session: &Exchange) -> bool {
+        self.pairing.lock().is_answer_due(&session.route)
+    }
+
+    pub(crate) fn is_any_answer_due(&self) -> bool {
+        self.pairing.lock().is_any_answer_due()
+    }
+
+    pub(super) fn new_exchange(&self) -> u64 {
+        self.last_exchange.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
+    /// Takes a call out of the table, if this link gives it a status.
+    pub(super) fn settle(&self, link: &Link<'_>) -> Option<InFlight> {
+        let (status, call) = (link.status?, self.table.remove(link.call)?);
+        if let (Some(metrics), Some(started)) = (self.metrics(), call.started) {
+            metrics.count_outcome(status, started.elapsed());
+        }
+        Some(call)
+    }
+}

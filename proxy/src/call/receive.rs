@@ -1,0 +1,165 @@
+//! An upstream's HTTP response, on its way to becoming a reply.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, LOCATION};
+use http::{HeaderMap, Response, StatusCode, response};
+use onrecord_guard::Answer;
+use onrecord_recorder::journal::{Entry, Party, Unwritten};
+use onrecord_wire::http::encoding::{self, Encoding};
+use onrecord_wire::http::headers;
+use onrecord_wire::reply::Stop;
+use onrecord_wire::{Content, Frame, Json, Role, Status, text_of};
+
+use super::body::{self, Broken, Incoming, Outgoing, Source};
+use super::chunks;
+use super::deliver::{Arrival, Withheld};
+use super::events::Events;
+use super::gather::{Gathered, gather};
+use super::record::{stored_body, stored_head, unrecorded_answer};
+use super::request::OwnReply;
+use super::states::{Call, Sent, Stage};
+
+/// What comes of a request. All of it is in the journal before it can be read.
+pub(crate) enum Reply {
+    /// An HTTP response. MCP requests that it does not answer are still the call's.
+    Whole(Call<Sent>, Response<Bytes>),
+    Events(Call<Sent>, Response<Box<Events>>),
+    /// A REST response that streams. Its last chunk settles the call.
+    Chunks(Response<Outgoing>),
+    /// The upstream has taken it. Its messages go to the caller's recipients.
+    Underway(Call<Sent>),
+    /// The upstream has taken it, and sees to the rest.
+    Taken,
+    Own(OwnReply),
+}
+
+impl Reply {
+    /// For a door whose agent gets all its answers from the session.
+    pub(crate) fn leave_to_session(self) {
+        if let Self::Whole(call, _) | Self::Underway(call) = self {
+            call.leave_to_session();
+        }
+    }
+
+    /// Of the upstream's response to an MCP request.
+    pub(crate) fn head(&self) -> Option<(StatusCode, &HeaderMap)> {
+        match self {
+            Self::Whole(_, response) => Some((response.status(), response.headers())),
+            Self::Events(_, response) => Some((response.status(), response.headers())),
+            _ => None,
+        }
+    }
+}
+
+impl Call<Sent> {
+    pub(crate) async fn receive_mcp(self, response: Response<impl Source>) -> Reply {
+        let (pipeline, (mut head, body)) = (&self.life.pipeline, response.into_parts());
+        let (message, stream) = if headers::is_event_stream(&head.headers) && head.status.is_success() {
+            (Ok(Bytes::new()), Some(Incoming::new(body)))
+        } else {
+            match body::read_message(body, pipeline.max_message).await {
+                Ok(message) => (message, None),
+                Err(broken) => {
+                    let start = Content::plain(&broken.start);
+                    pipeline.record_unfinished(self.exchange(), Some(stored_head(&head)), &start).await;
+                    return Reply::Own(self.stop(&broke_off(&broken)));
+                }
+            }
+        };
+        let content = match &message {
+            Ok(bytes) => encoding::decoded(&head.headers, bytes, pipeline.max_message).outlined(),
+            Err(oversize) => Frame::Oversize(oversize.clone()).into(),
+        };
+        match pipeline.deliver(self.exchange(), Arrival::Response(stored_head(&head)), &content).await {
+            Err(Withheld { reply: Some(text), .. }) => {
+                self.end_response();
+                return Reply::Own(OwnReply::answer(text));
+            }
+            Err(Withheld { stop: Some(stop), .. }) => return Reply::Own(self.stop(&stop)),
+            Err(_) if !self.state.is_own => {
+                return Reply::Whole(
+                    self,
+                    body::response(202, "text/plain", Bytes::from_static(b"Accepted")),
+                );
+            }
+            _ => {}
+        }
+        let Some(stream) = stream else {
+            return Reply::Whole(self, Response::from_parts(head, message.unwrap_or_default()));
+        };
+        // The stream goes on decoded, and may get events of the proxy's own.
+        let encoding = Encoding::of(&head.headers).inspect(|_| _ = head.headers.remove(CONTENT_ENCODING));
+        head.headers.remove(CONTENT_LENGTH);
+        let events = Events::new(Arc::clone(pipeline), self.exchange().clone(), stream, encoding);
+        Reply::Events(self, Response::from_parts(head, Box::new(events)))
+    }
+
+    pub(crate) async fn receive_rest(mut self, response: Response<impl Source>) -> Reply {
+        let (pipeline, (head, body)) = (Arc::clone(&self.life.pipeline), response.into_parts());
+        let (status, call) = (Status::of_http(head.status.as_u16()), self.life.link(Role::Answer, None).call);
+        let needs_answer = self.needs_answer();
+        let body = match gather(&head.headers, body, pipeline.max_message, needs_answer || self.state.is_own)
+            .await
+        {
+            Ok(body) => body,
+            Err(broken) => {
+                _ = self.record_rest(&head, Some(&Content::plain(&broken.start)), None).await;
+                return Reply::Own(self.stop(&broke_off(&broken)));
+            }
+        };
+        let content = body.content();
+        self.life.stage = Stage::Answering(status);
+        let final_status = content.is_some().then_some(status);
+        if let Err(cause) = self.record_rest(&head, content.as_ref(), final_status).await {
+            return Reply::Own(self.stop(&unrecorded_answer(&cause)));
+        }
+        if needs_answer
+            && let Some(Some(clearance)) = pipeline.table.update(call, |call| call.clearance.take())
+        {
+            let answer = rest_answer(&head, content.as_ref().map_or(&[], |content| &content.bytes));
+            if let Err(stop) = Box::pin(clearance.conclude(answer)).await {
+                return Reply::Own(self.stop(&stop));
+            }
+        }
+        match body {
+            Gathered::Whole { wire, .. } => {
+                pipeline.settle(&self.life.link(Role::Answer, final_status));
+                self.life.stage = Stage::Ended;
+                Reply::Whole(self, Response::from_parts(head, wire))
+            }
+            Gathered::Started(unread) => {
+                Reply::Chunks(Response::from_parts(head, chunks::of_response(self, unread)))
+            }
+        }
+    }
+
+    /// With no `content`, the body follows in chunks.
+    async fn record_rest(
+        &self,
+        head: &response::Parts,
+        content: Option<&Content<'_>>,
+        status: Option<Status>,
+    ) -> Result<(), Unwritten> {
+        let text = content.map(|content| text_of(&content.bytes));
+        let entry = Entry {
+            from: Party::Upstream,
+            exchange: self.exchange().number,
+            links: &[self.life.link(Role::Answer, status)],
+            http: Some(stored_head(head)),
+            body: content.map(|content| stored_body(content, text.as_deref().and_then(Json::parse))),
+            has_more: content.is_none(),
+            ..Entry::default()
+        };
+        self.life.pipeline.record.write(&entry).await
+    }
+}
+
+pub(super) fn rest_answer(head: &response::Parts, content: &[u8]) -> Answer {
+    Answer::of_http(head.status.as_u16(), headers::text(&head.headers, &LOCATION), content)
+}
+
+fn broke_off(answer: &Broken) -> Stop {
+    Stop::Unknown(format!("its answer broke off ({})", body::explain(&*answer.cause)))
+}

@@ -1,0 +1,283 @@
+//! One owned value that goes from recorded to cleared to sent. Whatever settles it consumes it.
+//!
+//! Its status follows from the state in which it ends: dropped before [`Call::send`] it is `unsent`, and dropped
+//! afterwards `unknown`. The calls of a batch move as one, and a message that is no call takes the same way.
+
+use std::sync::Arc;
+
+use onrecord_recorder::journal::{Door, Entry, Http, Ticket};
+use onrecord_wire::reply::Stop;
+use onrecord_wire::{Link, Message, Payload, Role, Status, Waiting};
+
+use super::ending::error_for_upstream;
+use super::guard::{Clearance, Permit, Verdict};
+use super::pipeline::Pipeline;
+use super::request::{Exchange, Head, OwnReply, Request, RequestBody};
+use super::table::InFlight;
+
+const CANCELLED: &str = "the agent cancelled it before it was sent";
+
+pub(crate) struct Call<State> {
+    pub(super) life: Life,
+    pub(super) state: State,
+}
+
+/// It is in the journal.
+pub(crate) struct Recorded {
+    pub(super) request: Request,
+    pub(super) verdict: Verdict,
+    /// Its line, if that has yet to reach the disk.
+    pub(super) unsynced: Option<Ticket>,
+}
+
+/// The guard lets these very bytes pass.
+pub(crate) struct Cleared {
+    pub(super) request: Request,
+    pub(super) permit: Permit,
+}
+
+/// The upstream may have seen it.
+pub(crate) struct Sent {
+    /// Whether the proxy itself reads the answer.
+    pub(super) is_own: bool,
+}
+
+/// What all states share. Its destructor is how a call ends that nothing else has ended.
+pub(super) struct Life {
+    pub(super) pipeline: Arc<Pipeline>,
+    pub(super) exchange: Exchange,
+    /// The calls that the request opens or retries.
+    pub(super) calls: Vec<u64>,
+    /// Of the request, decompressed.
+    pub(super) size: usize,
+    pub(super) stage: Stage,
+    /// Where a client would resume the stream of its answer.
+    pub(super) last_event_id: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stage {
+    Unsent,
+    Sent,
+    /// A REST response has begun, with this status.
+    Answering(Status),
+    Ended,
+}
+
+impl<State> Call<State> {
+    pub(crate) fn exchange(&self) -> &Exchange {
+        &self.life.exchange
+    }
+
+    /// Ends it without the upstream's answer. Once it is sent, `Stop::Unsent` needs proof that no byte has left.
+    pub(crate) fn stop(self, stop: &Stop) -> OwnReply {
+        self.life.stop(stop)
+    }
+
+    pub(crate) fn pipeline(&self) -> &Arc<Pipeline> {
+        &self.life.pipeline
+    }
+
+    /// Ends when the agent cancels it.
+    pub(crate) fn cancellation(&self) -> impl Future<Output = ()> + Send + use<State> {
+        let (pipeline, calls) = (Arc::clone(&self.life.pipeline), self.life.calls.clone());
+        async move { pipeline.table.cancellation(&calls, false).await }
+    }
+}
+
+impl Call<Recorded> {
+    /// Ends a request that holds no call, and that the door has answered with this response.
+    pub(crate) fn answer_at_door<B>(self, response: &http::Response<B>) {
+        let http = Some(Http::Response { status: response.status().as_u16(), headers: response.headers() });
+        let exchange = self.life.exchange.number;
+        self.life.pipeline.record.write_now(&Entry { exchange, http, ..Entry::default() });
+    }
+}
+
+impl Call<Cleared> {
+    pub(crate) fn request(&self) -> &Request {
+        &self.state.request
+    }
+
+    /// Lets the calls behind it go first, where the upstream keeps no order anyway.
+    pub(crate) fn leave_queue(&mut self) {
+        self.state.permit.place = None;
+    }
+
+    /// Frames a line for an HTTP upstream: a head in place of its line end. That is recorded too.
+    pub(crate) fn address(&mut self, head: Head) {
+        let Life { pipeline, exchange, calls, .. } = &mut self.life;
+        exchange.number = Some(exchange.route.exchange);
+        let links: Vec<_> = calls.iter().map(|call| Link::new(*call, Role::Related)).collect();
+        let entry =
+            Entry { exchange: exchange.number, links: &links, http: Some(head.stored()), ..Entry::default() };
+        pipeline.record.write_now(&entry);
+        self.state.request.head = Some(Box::new(head));
+        if let RequestBody::Whole(line) = &mut self.state.request.body {
+            *line = line.slice_ref(line.trim_ascii());
+        }
+    }
+
+    /// Hands out the request, to be written at once. It fails if the call was cancelled or its session has ended.
+    pub(crate) fn send(self) -> Result<(Call<Sent>, Request), OwnReply> {
+        let Self { mut life, state: Cleared { request, permit } } = self;
+        let table = &life.pipeline.table;
+        if !life.calls.iter().all(|call| table.mark_sent(*call)) {
+            return Err(life.stop_cancelled());
+        }
+        for (call, clearance) in permit.spend() {
+            let kept = if clearance.needs_answer() { life.size / life.calls.len().max(1) } else { 0 };
+            table.keep(call, clearance, kept);
+        }
+        life.stage = Stage::Sent;
+        let is_own = request.caller.is_internal || request.caller.waiter.is_some();
+        Ok((Call { life, state: Sent { is_own } }, request))
+    }
+}
+
+impl Call<Sent> {
+    /// Whether the agent still waits for one of its answers.
+    pub(crate) fn is_open(&self) -> bool {
+        self.life.pipeline.pairing.lock().is_exchange_open(&self.life.exchange.route)
+    }
+
+    /// Whether the ledger has to learn from its answer.
+    pub(crate) fn needs_answer(&self) -> bool {
+        let Life { pipeline, calls, .. } = &self.life;
+        let needs_answer = |call: &mut InFlight| call.clearance.as_ref().is_some_and(Clearance::needs_answer);
+        pipeline.has_rules()
+            && calls.iter().any(|call| pipeline.table.update(*call, needs_answer) == Some(true))
+    }
+
+    pub(crate) fn last_event_id(&mut self) -> &mut Option<String> {
+        &mut self.life.last_event_id
+    }
+
+    /// Its answer comes among the session's other messages, or else the session's end settles it.
+    pub(crate) fn leave_to_session(mut self) {
+        self.life.stage = Stage::Ended;
+    }
+
+    /// Its response is over. An answer that was not in it may yet come on another stream.
+    pub(crate) fn end_response(mut self) {
+        let (waiting, note) = (self.life.end(), "the upstream's response held no answer to this request");
+        self.life.pipeline.park_with_note(&self.life.exchange, waiting, None, note);
+    }
+
+    /// Its stream has ended. Requests that a client can resume go on waiting; the others get these replies.
+    pub(crate) fn end_stream(mut self, cause: &str) -> Vec<OwnReply> {
+        let waiting = self.life.end();
+        let Life { pipeline, exchange, last_event_id, .. } = &self.life;
+        let can_resume = |waiting: &Waiting| !waiting.is_modern && last_event_id.is_some();
+        let (resumable, lost): (Vec<_>, Vec<_>) = waiting.into_iter().partition(can_resume);
+        let note = "the upstream ended the stream before its answer, and the agent may resume it";
+        pipeline.park_with_note(exchange, resumable, last_event_id.as_deref(), note);
+        pipeline.stop_each(exchange, &lost, |_| Stop::Unknown(cause.into()))
+    }
+
+    /// The upstream did not run it, and a second attempt follows. Whoever waits is to hear of that one.
+    pub(crate) fn expect_second_attempt(&self) {
+        for call in &self.life.calls {
+            self.life.pipeline.table.update(*call, |call| call.waiter = None);
+        }
+    }
+}
+
+impl Life {
+    pub(super) fn stop_cancelled(self) -> OwnReply {
+        self.stop(&Stop::Unsent(CANCELLED.into()))
+    }
+
+    /// The upstream may be waiting for an answer in this payload.
+    pub(super) fn stop_payload(self, payload: &Payload<'_>, stop: &Stop) -> OwnReply {
+        let to_upstream = error_for_upstream(&self.exchange, payload.ids(Message::is_response), stop);
+        OwnReply { to_upstream, ..self.stop(stop) }
+    }
+
+    pub(super) fn stop(mut self, stop: &Stop) -> OwnReply {
+        if self.pipeline.door == Door::Rest {
+            return self.stop_rest(stop);
+        }
+        if self.stage == Stage::Unsent {
+            self.settle_cancelled();
+        }
+        let waiting = self.end();
+        if waiting.is_empty() && !self.calls.is_empty() {
+            // They were cancelled or have ended, and the record says so.
+            let (text, http_status) = (stop.rpc_error("null"), stop.http_status());
+            return OwnReply { text, http_status, stop: Some(Box::new(stop.clone())), ..OwnReply::default() };
+        }
+        self.pipeline.stop_requests(&self.exchange, &waiting, stop)
+    }
+
+    /// The link for a line about a REST call.
+    pub(super) fn link(&self, role: Role, status: Option<Status>) -> Link<'static> {
+        Link { status, ..Link::new(self.calls.first().copied().unwrap_or(0), role) }
+    }
+
+    fn stop_rest(mut self, stop: &Stop) -> OwnReply {
+        let (text, http_status) = (stop.problem(), stop.http_status());
+        let link = self.link(Role::Answer, Some(stop.status()));
+        self.stage = Stage::Ended;
+        self.pipeline.record_stop(&self.exchange, stop, &[link], Some(&text), Some(http_status));
+        if let Some(clearance) = self.pipeline.settle(&link).and_then(|call| call.clearance) {
+            clearance.stop(stop);
+        }
+        OwnReply { http_status, stop: Some(Box::new(stop.clone())), ..OwnReply::answer(text) }
+    }
+
+    /// Returns the MCP requests that still wait.
+    fn end(&mut self) -> Vec<Waiting> {
+        self.stage = Stage::Ended;
+        self.pipeline.pairing.lock().end_exchange(&self.exchange.route)
+    }
+
+    /// A cancelled request gets no reply, so only the record hears that it stays unsent.
+    fn settle_cancelled(&self) {
+        let cancelled = self.pipeline.pairing.lock().end_cancelled(&self.exchange.route);
+        let links: Vec<_> = cancelled.iter().map(|waiting| waiting.ended_with(Status::Unsent)).collect();
+        self.settle_with_note(&links, CANCELLED);
+    }
+
+    fn settle_with_note(&self, links: &[Link<'_>], note: &str) {
+        if !links.is_empty() {
+            self.pipeline
+                .record
+                .write_soon(&Entry { exchange: self.exchange.number, ..Entry::note(note, links) });
+            links.iter().for_each(|link| drop(self.pipeline.settle(link)));
+        }
+    }
+}
+
+impl Drop for Life {
+    fn drop(&mut self) {
+        let stage = self.stage;
+        if stage == Stage::Ended {
+            return;
+        }
+        if self.pipeline.door == Door::Rest {
+            let status = match stage {
+                Stage::Unsent => Some(Status::Unsent),
+                Stage::Answering(status) => Some(status),
+                Stage::Sent | Stage::Ended => None,
+            };
+            let link = self.link(Role::Cancel, status);
+            self.settle_with_note(&[link], "the connection closed before the end of the answer");
+            // No answer can come any more.
+            self.pipeline.table.remove(link.call);
+            return;
+        }
+        let (waiting, note) = (self.end(), "the connection closed before the answer");
+        let link = |waiting: &Waiting| match stage {
+            Stage::Unsent => {
+                Link { status: waiting.ended_with(Status::Unsent).status, ..waiting.abandoned() }
+            }
+            _ => waiting.abandoned(),
+        };
+        self.settle_with_note(&waiting.iter().map(link).collect::<Vec<_>>(), note);
+        match stage {
+            Stage::Unsent => self.settle_cancelled(),
+            _ => self.pipeline.park(&self.exchange, waiting, self.last_event_id.as_deref()),
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! A stream of events on its way to the agent. The next bytes are read only when the agent has taken the last.
+
+use std::io;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::Uri;
+use onrecord_wire::sse::{Event, message_event};
+use onrecord_wire::text_of;
+use tokio::sync::mpsc;
+
+use super::paths::Paths;
+use crate::call::body::{self, Outgoing};
+use crate::call::{Call, Events, OwnReply, Pipeline, Sent};
+use crate::door::listener::Seated;
+use crate::door::mcp::exchange::SeatedSessions;
+
+pub(super) struct EventRelay {
+    pipeline: Arc<Pipeline>,
+    /// `None` once the stream has ended.
+    call: Option<Call<Sent>>,
+    events: Box<Events>,
+    opener: Opener,
+    /// In the 2024 transport: the proxy's own replies to this session's POSTs.
+    replies: Option<mpsc::Receiver<String>>,
+    /// The agent is to see the stream break, as it would have without the proxy.
+    failure: Option<String>,
+}
+
+/// What it takes to open a session of 2024, should the stream name an endpoint.
+pub(super) struct Opener {
+    pub(super) paths: Arc<Paths>,
+    pub(super) seated: Arc<SeatedSessions>,
+    pub(super) seat: Seated,
+    pub(super) asked: Uri,
+}
+
+impl EventRelay {
+    pub(super) fn new(call: Call<Sent>, events: Box<Events>, opener: Opener) -> Self {
+        Self {
+            pipeline: Arc::clone(call.pipeline()),
+            call: Some(call),
+            events,
+            opener,
+            replies: None,
+            failure: None,
+        }
+    }
+
+    pub(super) fn into_body(self) -> Outgoing {
+        body::streamed(futures_util::stream::unfold(self, |mut relay| async {
+            Some((relay.next().await?, relay))
+        }))
+    }
+
+    async fn next(&mut self) -> Option<io::Result<Bytes>> {
+        while self.call.is_some() {
+            let own_reply = async { self.replies.as_mut()?.recv().await };
+            let has_more = tokio::select! {
+                Some(reply) = own_reply => return Some(Ok(message_event(&reply).into())),
+                has_more = self.events.read() => has_more,
+            };
+            let bytes = match has_more {
+                Ok(true) => self.take_events().await,
+                ended => self.end(ended.err()).await,
+            };
+            if !bytes.is_empty() {
+                return Some(Ok(bytes));
+            }
+        }
+        let failure = self.failure.take()?;
+        // Hyper drops what it has not yet written when a body fails.
+        tokio::task::yield_now().await;
+        Some(Err(io::Error::other(failure)))
+    }
+
+    /// Events that came together go on together, which saves a write to the agent for each.
+    async fn take_events(&mut self) -> Bytes {
+        let mut all = Vec::new();
+        while let Some(event) = self.events.next().await {
+            all.push(self.take(event));
+        }
+        if all.len() == 1 { all.swap_remove(0) } else { all.concat().into() }
+    }
+
+    fn take(&mut self, bytes: Bytes) -> Bytes {
+        let text = text_of(&bytes);
+        let event = Event::parse(&text);
+        if let Some((call, id)) = self.call.as_mut().zip(event.id) {
+            *call.last_event_id() = (!id.is_empty()).then(|| id.to_owned());
+        }
+        match (event.name, &event.data) {
+            (Some("endpoint"), Some(address)) => self.open_session(&text, address),
+            _ => bytes.clone(),
+        }
+    }
+
+    fn open_session(&mut self, event: &str, address: &str) -> Bytes {
+        self.stop_session("the upstream began another session");
+        let Opener { paths, seated, seat, asked } = &self.opener;
+        let Some((session, replies)) = paths.open_endpoint(asked, address) else { return Bytes::new() };
+        self.replies = Some(replies);
+        let route = &mut self.events.exchange.route;
+        (route.session, route.exchange) = (Some(Arc::clone(&session)), 0);
+        seated.give(Some(&session), seat.owner.as_ref());
+        let other_fields = event.lines().filter(|line| !line.is_empty() && !line.starts_with("data"));
+        let other_fields: String = other_fields.flat_map(|line| [line, "\n"]).collect();
+        format!("{other_fields}data: {}{session}\n\n", seat.mount).into()
+    }
+
+    /// Returns whether this stream had a session of 2024, which takes no more POSTs now.
+    fn close_endpoint(&mut self) -> bool {
+        let had_session = self.replies.take().is_some();
+        if let (true, Some(session)) = (had_session, &self.events.exchange.route.session) {
+            self.opener.paths.close_endpoint(session);
+        }
+        had_session
+    }
+
+    fn stop_session(&mut self, cause: &str) -> Vec<OwnReply> {
+        if self.close_endpoint() {
+            self.pipeline.stop_session(&self.events.exchange, cause)
+        } else {
+            Vec::new()
+        }
+    }
+
+    async fn end(&mut self, failure: Option<String>) -> Bytes {
+        let unfinished = self.events.rest().await;
+        let cause = match &failure {
+            Some(failure) => format!("the upstream's stream broke off before the answer ({failure})"),
+            None => "the upstream ended its stream before the answer".to_owned(),
+        };
+        let mut replies = self.stop_session(&cause);
+        replies.extend(self.call.take().into_iter().flat_map(|call| call.end_stream(&cause)));
+        if replies.is_empty() {
+            self.failure = failure;
+            return unfinished;
+        }
+        replies.iter().map(|reply| message_event(&reply.text)).collect::<String>().into()
+    }
+}
+
+impl Drop for EventRelay {
+    fn drop(&mut self) {
+        if self.close_endpoint() {
+            self.pipeline.stop_session_soon(
+                self.events.exchange.clone(),
+                "the agent closed its stream before the answer",
+            );
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! An HTTP server, and how requests are addressed to it.
+
+use std::path::PathBuf;
+
+use http::header::{CONTENT_LENGTH, HOST, TRANSFER_ENCODING};
+use http::{HeaderMap, HeaderValue, Request, Response, Version};
+use hyper::body::Body;
+use onrecord_wire::http::{Base, headers};
+use onrecord_wire::reply::Stop;
+
+use super::client::{Client, Connection, Leased};
+use super::tls;
+use crate::call::Head;
+use crate::call::body::Outgoing;
+use crate::error::Error;
+
+/// For requests that no HTTP client made. Firewalls turn away those that have none.
+pub(crate) const OWN_USER_AGENT: &str = concat!("onrecord/", env!("CARGO_PKG_VERSION"));
+
+pub(crate) struct Endpoint {
+    pub(crate) base: Base,
+    /// `Host`, and the headers that the user has the proxy send in place of the agent's.
+    pub(crate) own_headers: HeaderMap,
+    client: Client,
+}
+
+impl Endpoint {
+    pub(crate) fn new(url: &str, mut own_headers: HeaderMap, extra_roots: &[PathBuf]) -> Result<Self, Error> {
+        let base = Base::parse(url).map_err(Error::BadUrl)?;
+        let host =
+            HeaderValue::try_from(base.authority()).map_err(|error| Error::BadUrl(error.to_string()))?;
+        own_headers.entry(HOST).or_insert(host);
+        let url = base.url();
+        let tls = (url.scheme() == "https").then(|| tls::connector(extra_roots)).transpose()?;
+        let client =
+            Client::new(url.host_str().unwrap_or(""), url.port_or_known_default().unwrap_or(80), tls);
+        Ok(Self { base, own_headers, client })
+    }
+
+    /// Header names keep their case, and may be many.
+    pub(crate) fn suit_any_api(&mut self) {
+        self.client.is_for_any_api = true;
+    }
+
+    pub(crate) async fn connect(&self) -> Result<Connection, Stop> {
+        self.client.connection().await
+    }
+
+    /// Sends a request once.
+    pub(crate) fn send(
+        &self,
+        connection: Connection,
+        Head { mut parts, target }: Head,
+        body: Outgoing,
+    ) -> impl Future<Output = Result<Response<Leased>, Stop>> {
+        (parts.uri, parts.version) = (target, Version::HTTP_11);
+        headers::strip_hop_by_hop(&mut parts.headers);
+        let mut previous = None;
+        for (name, value) in &self.own_headers {
+            if previous.replace(name) == Some(name) {
+                parts.headers.append(name, value.clone());
+            } else {
+                parts.headers.insert(name, value.clone());
+            }
+        }
+        // Hyper takes a GET of no known length for one with no body.
+        if body.size_hint().exact().is_none() && !parts.headers.contains_key(CONTENT_LENGTH) {
+            parts.headers.insert(TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
+        }
+        self.client.send(connection, Request::from_parts(parts, body))
+    }
+}

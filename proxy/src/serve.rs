@@ -1,0 +1,52 @@
+//! Pairs a door with an upstream. A bridge is such a pair of two transports, and nothing more.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use onrecord_process::{Signal, Signals, standard_streams};
+
+use crate::call::{Pipeline, Upstream};
+use crate::door::{self, Listener, StdioDoor};
+use crate::error::Error;
+use crate::upstream::{Remote, RestApi, Target};
+
+/// Serves one agent until either side ends, seals the journal, and returns the upstream's exit code.
+pub async fn serve_stdio(
+    pipeline: Arc<Pipeline>,
+    mut signals: Signals,
+    target: Target,
+    drain: Duration,
+) -> Result<i32, Error> {
+    let (input, output, _restorer) = standard_streams();
+    let door = StdioDoor::new(input, output);
+    let upstream =
+        target.connect(&pipeline, door.caller()).inspect_err(|error| pipeline.seal(&error.to_string()))?;
+    let exit_code = door.serve(pipeline, upstream, drain, signals.next()).await;
+    exit_code.map_err(|cause| Error::System { what: "the upstream's process", cause })
+}
+
+/// An MCP server for HTTP agents, ready to be served.
+pub struct McpService {
+    pipeline: Arc<Pipeline>,
+    upstream: Arc<dyn Upstream>,
+}
+
+impl McpService {
+    /// A command runs as up to `max_children` processes, and the first starts now.
+    pub async fn start(pipeline: Arc<Pipeline>, target: Target, max_children: usize) -> Result<Self, Error> {
+        let upstream = target.share(&pipeline, max_children).await;
+        Ok(Self { upstream: upstream.inspect_err(|error| pipeline.seal(&error.to_string()))?, pipeline })
+    }
+
+    /// Serves until a signal comes, and then seals the journal.
+    pub async fn serve(self, listener: Listener, signals: Signals) {
+        door::serve_mcp(listener, &self.pipeline, &self.upstream, signals).await;
+        _ = self.upstream.stop(Signal::TERMINATE).await;
+    }
+}
+
+/// Serves until a signal comes, and then seals the journal.
+pub async fn serve_rest(pipeline: Arc<Pipeline>, signals: Signals, listener: Listener, remote: Remote) {
+    let base = remote.base().clone();
+    door::serve_rest(listener, pipeline, Arc::new(RestApi::new(remote)), base, signals).await;
+}

@@ -1,0 +1,125 @@
+//! An MCP server over HTTP, for one agent whose messages are lines. The proxy is the HTTP client here.
+
+mod connection;
+mod post;
+mod responses;
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use http::Method;
+use onrecord_process::{Signal, allow_descriptors};
+use tokio::sync::{Semaphore, oneshot};
+use tokio::time::timeout;
+
+use super::mcp_http::McpHttp;
+use crate::call::{Call, Caller, Cleared, Pipeline, Reply, Upstream};
+use connection::Connection;
+use post::Line;
+
+/// Each has a connection. With this many, the next request waits.
+const MAX_IN_FLIGHT: usize = 1024;
+/// How long a notification may hold up the lines behind it, and how long the session's DELETE may take.
+const BRIEFLY: Duration = Duration::from_secs(1);
+
+pub(super) struct HttpSession {
+    connection: Arc<Connection>,
+    places: Arc<Semaphore>,
+}
+
+impl HttpSession {
+    pub(super) fn new(pipeline: &Arc<Pipeline>, http: McpHttp, agent: Caller) -> Self {
+        allow_descriptors(MAX_IN_FLIGHT as u64 + 512);
+        let connection = Arc::new(Connection::new(Arc::clone(pipeline), http, agent));
+        Self { connection, places: Arc::new(Semaphore::new(MAX_IN_FLIGHT)) }
+    }
+
+    async fn start_exchange(&self, mut call: Call<Cleared>) {
+        let (connection, line) = (Arc::clone(&self.connection), Line::read(&call.request().bytes()));
+        let is_request = !line.ids.is_empty();
+        if is_request {
+            connection.session.lock().is_modern = line.is_modern;
+        } else if line.is_blank {
+            return;
+        } else if line.method == "notifications/cancelled" && connection.session.lock().is_modern {
+            return connection.pipeline.note("over HTTP a request is cancelled by closing its connection");
+        }
+        // Calls in flight may be waiting for an answer or a probe, so those need no place.
+        let mut place = None;
+        if is_request && !call.request().caller.is_internal {
+            place = Arc::clone(&self.places).acquire_owned().await.ok();
+        }
+        call.leave_queue();
+        let due = (line.method != "subscriptions/listen").then(|| connection.due.subscribe());
+        let (cancellation, (posting, posted)) = (call.cancellation(), oneshot::channel::<()>());
+        self.connection.spawn(async move {
+            let closed = async {
+                cancellation.await;
+                drop(due);
+                // From 2026-07-28 on, closing its connection is what cancels a request.
+                if !line.is_modern {
+                    std::future::pending::<()>().await;
+                }
+            };
+            tokio::select! {
+                biased;
+                () = connection.post(&line, call) => {}
+                () = closed => {}
+            }
+            drop((place, posting));
+        });
+        // What follows a notification may depend on it, as a first call does on `notifications/initialized`.
+        if !is_request {
+            _ = timeout(BRIEFLY, posted).await;
+        }
+    }
+}
+
+impl Upstream for HttpSession {
+    fn send(&self, call: Call<Cleared>) -> BoxFuture<'_, Reply> {
+        Box::pin(async {
+            self.start_exchange(call).await;
+            Reply::Taken
+        })
+    }
+
+    fn ended(&self) -> BoxFuture<'_, &'static str> {
+        Box::pin(async {
+            _ = self.connection.has_ended.subscribe().wait_for(|has_ended| *has_ended).await;
+            "the upstream ended its stream"
+        })
+    }
+
+    fn drain(&self) -> BoxFuture<'_, ()> {
+        let Connection { pipeline, agent, due, .. } = &*self.connection;
+        Box::pin(async {
+            while (pipeline.is_answer_due(&agent.session_exchange()) || !due.is_closed()) && !agent.has_left()
+            {
+                _ = timeout(Duration::from_millis(10), self.connection.progressed.notified()).await;
+            }
+        })
+    }
+
+    fn silence(&self, length: Duration) -> BoxFuture<'_, ()> {
+        Box::pin(async move { while timeout(length, self.connection.progressed.notified()).await.is_ok() {} })
+    }
+
+    fn finish(&self) -> BoxFuture<'_, Option<i32>> {
+        Box::pin(async {
+            if self.connection.session.lock().id.is_some() {
+                let head = self.connection.head(Method::DELETE, true);
+                _ = timeout(BRIEFLY, self.connection.send_own(head, Default::default())).await;
+            }
+            None
+        })
+    }
+
+    fn stop(&self, _signal: Signal) -> BoxFuture<'_, io::Result<i32>> {
+        Box::pin(async {
+            self.connection.abort_all().await;
+            Ok(0)
+        })
+    }
+}

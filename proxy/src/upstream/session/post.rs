@@ -1,0 +1,188 @@
+//! One line as a POST, and the session that the revisions before 2026-07-28 need.
+
+use std::mem;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::{HeaderValue, Method, Response};
+use onrecord_wire::http::headers::SESSION_ID;
+use onrecord_wire::http::{encoding, mirror};
+use onrecord_wire::reply::{INITIALIZED, Stop, http_failure};
+use onrecord_wire::{Message, Payload, id_text, text_of};
+
+use super::connection::Connection;
+use crate::call::{Call, Caller, Cleared, Head, OwnCalls, OwnReply, Reply, Request, Sent};
+
+/// What has to be known of a line to send it.
+#[derive(Default)]
+pub(super) struct Line {
+    /// Of its requests.
+    pub(super) ids: Vec<String>,
+    pub(super) method: String,
+    pub(super) is_modern: bool,
+    pub(super) is_blank: bool,
+}
+
+impl Line {
+    pub(super) fn read(bytes: &[u8]) -> Self {
+        let text = text_of(bytes);
+        let payload = Payload::parse(&text);
+        let first = payload.messages.first();
+        Self {
+            ids: payload.ids(Message::is_request).map(id_text).collect(),
+            method: first.and_then(|first| first.method.as_deref()).unwrap_or("").to_owned(),
+            is_modern: first.is_some_and(|first| first.is_modern),
+            is_blank: bytes.trim_ascii().is_empty(),
+        }
+    }
+
+    /// Its sender may be waiting under an id that only it knows.
+    fn is_unread(&self) -> bool {
+        self.ids.is_empty() && self.method.is_empty()
+    }
+}
+
+impl Connection {
+    /// Sends a line, and passes on all that answers it.
+    pub(super) async fn post(self: &Arc<Self>, line: &Line, mut call: Call<Cleared>) {
+        // Lines that come while a session is being opened wait for it, but for answers, which it may be waiting for.
+        let is_hello = line.method == "initialize";
+        let _opening = match &*line.method {
+            "" => None,
+            _ => is_hello.then_some(self.opening.lock().await),
+        };
+        if is_hello {
+            let mut session = self.session.lock();
+            (session.id, session.hello) = (None, Some(call.request().bytes()));
+        }
+        let head = self.head_for(line, call.request()).await;
+        let session_id = head.parts.headers.get(SESSION_ID).cloned();
+        call.address(head);
+        let (second_attempt, caller) = (call.request().second_attempt(), call.request().caller.clone());
+        // Each of these statuses says that the request was not run, so sending it again repeats nothing.
+        let may_repeat = |status| {
+            if is_hello { matches!(status, 400 | 404 | 405) } else { status == 404 && session_id.is_some() }
+        };
+        let mut reply = self.http.exchange(call, may_repeat).await;
+        if let Some(mut request) = second_attempt
+            && reply.head().is_some_and(|(status, _)| may_repeat(status.as_u16()))
+            && if is_hello { self.open_2024_stream().await } else { self.renew(session_id.as_ref()).await }
+            && !line.ids.is_empty()
+        {
+            request.head = Some(Box::new(self.head_for(line, &request).await));
+            reply = Box::pin(self.pipeline.carry(request, &self.http)).await;
+        }
+        if let Some((status, headers)) = reply.head() {
+            let mut session = self.session.lock();
+            if is_hello {
+                session.id = headers.get(SESSION_ID).cloned();
+            }
+            if status.is_success()
+                && (mem::take(&mut session.has_lost_stream) || line.method == "notifications/initialized")
+            {
+                self.listen(&mut session);
+            }
+        }
+        let reply = match reply {
+            Reply::Whole(call, response) => self.read_whole(line, &caller, call, &response).await,
+            Reply::Events(call, response) => self.read_answers(call, response.into_body()).await,
+            Reply::Own(reply) => Some(reply),
+            _ => None,
+        };
+        if let Some(reply) = reply.filter(|reply| reply.answers_a_request || line.is_unread()) {
+            self.tell(&reply.text).await;
+        }
+    }
+
+    async fn head_for(&self, line: &Line, request: &Request) -> Head {
+        let mut head = self.head(Method::POST, !line.is_modern && line.method != "initialize");
+        if !line.is_modern {
+            return head;
+        }
+        let bytes = request.bytes();
+        let text = text_of(&bytes);
+        let (message, mut listing) = (Message::parse(&text), self.pipeline.listing());
+        let is_known = listing
+            .as_ref()
+            .zip(message.name.as_ref())
+            .is_some_and(|(listing, name)| listing.tool(name).is_some());
+        // Its headers depend on the tool's schema, and the agent may have that from a cache.
+        if message.is_tool_call() && !is_known {
+            let (pipeline, upstream, caller) = (&self.pipeline, &self.http, request.caller.internal());
+            let calls = OwnCalls {
+                pipeline,
+                upstream,
+                caller,
+                like: Some(&head),
+                revision: message.revision().map(Into::into),
+            };
+            listing = Box::pin(calls.list_tools()).await.ok();
+        }
+        mirror::add_headers(&mut head.parts.headers, &message, listing.as_deref());
+        head
+    }
+
+    /// Returns the reply to the requests that a success leaves unanswered.
+    async fn read_whole(
+        &self,
+        line: &Line,
+        caller: &Caller,
+        call: Call<Sent>,
+        response: &Response<Bytes>,
+    ) -> Option<OwnReply> {
+        let (status, content) = (
+            response.status(),
+            encoding::decoded(response.headers(), response.body(), self.pipeline.max_message),
+        );
+        let text = text_of(&content.bytes);
+        let payload = Payload::parse(&text);
+        let answered: Vec<_> = payload.ids(Message::is_response).map(id_text).collect();
+        let is_for_agent = payload.messages.iter().any(|message| message.method.is_some())
+            || answered.iter().any(|id| line.ids.contains(id))
+            || (line.is_unread() && text.contains("\"jsonrpc\""));
+        if is_for_agent && caller.waiter.is_none() {
+            self.tell(&text).await;
+        }
+        for id in line
+            .ids
+            .iter()
+            .filter(|id| !status.is_success() && (caller.waiter.is_some() || !answered.contains(id)))
+        {
+            let error = http_failure(id, status.as_u16(), response.headers(), &text);
+            if let Some(waiter) = &caller.waiter {
+                _ = waiter.try_send(Err(OwnReply::answer(error)));
+            } else {
+                self.pipeline.record.write_own(&error);
+                self.tell(&error).await;
+            }
+        }
+        let is_answered_elsewhere = status == 202 || self.session.lock().address_of_2024.is_some();
+        if is_answered_elsewhere || !call.is_open() {
+            call.leave_to_session();
+            return None;
+        }
+        Some(call.stop(&Stop::Unknown(format!(
+            "the upstream's response (HTTP {}) held no answer",
+            status.as_u16()
+        ))))
+    }
+
+    /// Opens a new session in place of the expired one, unless another request already has.
+    async fn renew(self: &Arc<Self>, expired: Option<&HeaderValue>) -> bool {
+        let _opening = self.opening.lock().await;
+        let hello = {
+            let session = self.session.lock();
+            if session.id.as_ref() == expired { session.hello.clone() } else { None }
+        };
+        let Some(hello) = hello else { return true };
+        let reply = self.send_own(self.head(Method::POST, false), hello.slice_ref(hello.trim_ascii())).await;
+        let Some((_, headers)) = reply.head().filter(|(status, _)| status.is_success()) else { return false };
+        self.session.lock().id = headers.get(SESSION_ID).cloned();
+        if let Reply::Events(call, response) = reply {
+            self.read_answers(call, response.into_body()).await;
+        }
+        self.send_own(self.head(Method::POST, true), INITIALIZED.into()).await;
+        self.listen(&mut self.session.lock());
+        true
+    }
+}
