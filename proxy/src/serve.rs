@@ -1,8 +1,11 @@
 //! Pairs a door with an upstream. A bridge is such a pair of two transports, and nothing more.
+//!
+//! The futures are boxed, so that they are compiled with this crate's optimisations and not with their caller's.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::LocalBoxFuture;
 use onrecord_process::{Signal, Signals, standard_streams};
 
 use crate::call::{Pipeline, Upstream};
@@ -10,19 +13,25 @@ use crate::door::{self, Listener, StdioDoor};
 use crate::error::Error;
 use crate::upstream::{Remote, RestApi, Target};
 
-/// Serves one agent until either side ends, seals the journal, and returns the upstream's exit code.
-pub async fn serve_stdio(
+/// Ends when either side does or a signal comes, and has then sealed the journal.
+type Serving<T = ()> = LocalBoxFuture<'static, T>;
+
+/// Returns the upstream's exit code.
+pub fn serve_stdio(
     pipeline: Arc<Pipeline>,
     mut signals: Signals,
     target: Target,
     drain: Duration,
-) -> Result<i32, Error> {
-    let (input, output, _restorer) = standard_streams();
-    let door = StdioDoor::new(input, output);
-    let upstream =
-        target.connect(&pipeline, door.caller()).inspect_err(|error| pipeline.seal(&error.to_string()))?;
-    let exit_code = door.serve(pipeline, upstream, drain, signals.next()).await;
-    exit_code.map_err(|cause| Error::System { what: "the upstream's process", cause })
+) -> Serving<Result<i32, Error>> {
+    Box::pin(async move {
+        let (input, output, _restorer) = standard_streams();
+        let door = StdioDoor::new(input, output);
+        let upstream = target
+            .connect(&pipeline, door.caller())
+            .inspect_err(|error| pipeline.seal(&error.to_string()))?;
+        let exit_code = door.serve(pipeline, upstream, drain, signals.next()).await;
+        exit_code.map_err(|cause| Error::System { what: "the upstream's process", cause })
+    })
 }
 
 /// An MCP server for HTTP agents, ready to be served.
@@ -38,15 +47,15 @@ impl McpService {
         Ok(Self { upstream: upstream.inspect_err(|error| pipeline.seal(&error.to_string()))?, pipeline })
     }
 
-    /// Serves until a signal comes, and then seals the journal.
-    pub async fn serve(self, listener: Listener, signals: Signals) {
-        door::serve_mcp(listener, &self.pipeline, &self.upstream, signals).await;
-        _ = self.upstream.stop(Signal::TERMINATE).await;
+    pub fn serve(self, listener: Listener, signals: Signals) -> Serving {
+        Box::pin(async move {
+            door::serve_mcp(listener, &self.pipeline, &self.upstream, signals).await;
+            _ = self.upstream.stop(Signal::TERMINATE).await;
+        })
     }
 }
 
-/// Serves until a signal comes, and then seals the journal.
-pub async fn serve_rest(pipeline: Arc<Pipeline>, signals: Signals, listener: Listener, remote: Remote) {
+pub fn serve_rest(pipeline: Arc<Pipeline>, signals: Signals, listener: Listener, remote: Remote) -> Serving {
     let base = remote.base().clone();
-    door::serve_rest(listener, pipeline, Arc::new(RestApi::new(remote)), base, signals).await;
+    Box::pin(door::serve_rest(listener, pipeline, Arc::new(RestApi::new(remote)), base, signals))
 }
