@@ -186,8 +186,10 @@ impl Client {
         let exit_code = self.upstream.finish().await;
         self.stop("the proxy's own requests are done").await;
         // A process that has left its group may hold that stream open for ever.
-        let stderr =
-            self.stderr.try_lock().map(|end| String::from_utf8_lossy(&end).into_owned()).unwrap_or_default();
+        let stderr = timeout(EXIT_NOTICE, self.stderr.lock())
+            .await
+            .map(|end| String::from_utf8_lossy(&end).into_owned())
+            .unwrap_or_default();
         Closed { exit_code, noise: self.unasked.noise.get().cloned(), stderr }
     }
 

@@ -9,11 +9,20 @@ use crate::support::{End, Lab, Message, Process, Upstream, hello, modern, tool_c
 pub(crate) const JSON: &str = "200 OK\nContent-Type: application/json";
 
 pub(crate) fn start(lab: &Lab) -> (Process, End, Upstream) {
+    start_with(lab, &[])
+}
+
+fn start_with(lab: &Lab, flags: &[&str]) -> (Process, End, Upstream) {
     let upstream = Upstream::new();
     let mut command =
         lab.onrecord(&["mcp", "--run", "r", "--url", &format!("http://{}/mcp", upstream.address())]);
-    let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut child = command
+        .args(flags)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     let agent = End::new(child.stdout.take().unwrap(), child.stdin.take().unwrap());
     (Process(child), agent, upstream)
 }
@@ -155,4 +164,42 @@ fn a_ping_inside_the_handshake_is_answered_and_a_busy_stream_is_asked_for_again(
     for status in ["409 Conflict", "405 No"] {
         assert_eq!(answer(&upstream, status, "").start(), "GET /mcp");
     }
+}
+
+#[test]
+fn a_call_whose_session_is_being_renewed_gets_a_reply_when_the_proxy_stops() {
+    let lab = Lab::new();
+    let (process, mut agent, upstream) = start(&lab);
+    agent.say(&hello(json!({})));
+    greet(&upstream, "one");
+    agent.hear();
+    agent.say(&tool_call(1, "pay", json!({})));
+    answer(&upstream, "404 Not Found", "");
+    let mut renewal = upstream.accept();
+    renewal.read();
+    process.signal("TERM");
+    assert_eq!(agent.hear_json()["id"], 1);
+}
+
+#[test]
+fn a_call_that_is_only_accepted_does_not_keep_the_lock() {
+    let lab = Lab::new();
+    let (_process, mut agent, upstream) = start_with(&lab, &["--lock", "--lock-idle", "1ms"]);
+    agent.say(&tool_call(1, "t", json!({})));
+    answer(&upstream, "202 Accepted", "");
+    until("the lock to go idle", || lab.journal("r").contains("let go of the idle lock").then_some(()));
+}
+
+#[test]
+fn the_id_of_a_modern_call_is_free_again_once_it_is_cancelled() {
+    let lab = Lab::new();
+    let (_process, mut agent, upstream) = start_with(&lab, &["--guard", "auto"]);
+    agent.say(&modern(1, "prompts/list", json!({})));
+    let mut first = upstream.accept();
+    first.read();
+    agent.say(r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}"#);
+    first.read_to_close();
+    agent.say(&modern(1, "prompts/list", json!({})));
+    answer(&upstream, JSON, r#"{"id":1,"result":{}}"#);
+    assert_eq!(agent.hear_json(), json!({"id": 1, "result": {}}));
 }

@@ -35,6 +35,7 @@ impl Pipeline {
             size: 0,
             stage: Stage::Unsent,
             last_event_id: last_event_id(&request).map(Into::into),
+            is_closed_by_cancelling: false,
         };
         let objection = request.objection.take();
         let content = request.content(self.max_message);
@@ -49,7 +50,7 @@ impl Pipeline {
             // It is a call of its own, and no part of the task that it names.
             payload.messages.iter_mut().for_each(|message| message.task_id = None);
         }
-        (life.exchange.is_batch, life.size) = (payload.is_batch(), text.len());
+        (life.exchange.is_batch, life.size) = (self.door == Door::Mcp && payload.is_batch(), text.len());
 
         let from = if request.caller.is_internal { Party::Proxy } else { self.record.origin };
         let exchange = life.exchange.number;
@@ -143,8 +144,12 @@ impl Pipeline {
         let actions = self.actions(guard, reading)?.into_iter().enumerate();
         let actions: Vec<_> = actions.filter_map(|(at, action)| Some((call_at(at), action?))).collect();
         let head = request.head.as_deref().map(Head::stored);
-        let verdict = guard.judge(&actions, request.caller.owner.as_ref(), head, payload.is_batch());
-        Ok(verdict)
+        Ok(guard.judge(
+            &actions,
+            request.caller.owner.as_ref(),
+            head,
+            self.door == Door::Mcp && payload.is_batch(),
+        ))
     }
 
     /// For each message, what it would do. A policy needs the one reading that every server would have.

@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use onrecord_guard::{Answer, OwnRequest};
 use onrecord_recorder::journal::Door;
 use onrecord_wire::json::quote;
-use onrecord_wire::reply::Stop;
+use onrecord_wire::reply::{RefusalCode, Stop};
 use onrecord_wire::{Listing, Message, Pages, Payload, TOOLS_CALL, TOOLS_LIST, text_of};
 use parking_lot::Mutex;
 use tokio::time::timeout;
@@ -73,6 +73,11 @@ async fn clear_and_send(life: Life, request: Request, case: Case, upstream: &dyn
     };
     let has_session = request.caller.session.is_some() && request.head.is_some();
     let (reply, may_be_undoing) = match (outcome, probes.turned_away.into_inner()) {
+        (Some(Ok(permit)), _) if permit.uses_ledger() && pipeline.table.is_full() => {
+            let reason = "too many changes are still unanswered. Wait for their answers or cancel them, and try again.";
+            drop(permit);
+            (Reply::Own(life.stop(&Stop::refused(RefusalCode::Rate, reason.into()))), true)
+        }
         (Some(Ok(permit)), _) => {
             let uses_ledger = permit.uses_ledger();
             (upstream.send(Call { life, state: Cleared { request, permit } }).await, uses_ledger)

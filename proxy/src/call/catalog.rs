@@ -75,8 +75,9 @@ impl Catalog {
             payload.at(link.item)
         };
         if let Some(result) = answer_to(&self.hello_call).and_then(|answer| answer.result) {
-            *self.revision.lock() =
-                result.get("protocolVersion").and_then(|revision| revision.string()?.parse().ok());
+            if let Some(revision) = result.get("protocolVersion") {
+                *self.revision.lock() = revision.string().and_then(|revision| revision.parse().ok());
+            }
             self.observer.get().inspect(|observer| observer(Seen::Hello(result.raw().to_owned())));
         }
         if let Some(Ok(Some(listing))) =

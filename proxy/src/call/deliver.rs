@@ -1,6 +1,5 @@
 //! An MCP message on its way back: it is recorded, the ledger learns from it, and only then may it go on.
 
-use http::HeaderMap;
 use onrecord_guard::{Answer, Outcome};
 use onrecord_recorder::journal::{Entry, Http, Kind, Party};
 use onrecord_wire::reply::{Stop, http_failure, join};
@@ -82,11 +81,12 @@ impl Pipeline {
         let event = (kind == Kind::Event && !content.is_truncated).then(|| Event::parse(&text));
         let payload =
             Payload::parse(event.as_ref().map_or(&text, |event| event.data.as_deref().unwrap_or("")));
-        let no_headers = HeaderMap::new();
         let http = match (arrival, payload.at(None)) {
             (Arrival::Response(head), _) => Some(head),
-            (Arrival::Line(Some(recipient)), Some(answer)) if answer.is_response() => {
-                recipient.http_status(answer).map(|status| Http::Response { status, headers: &no_headers })
+            (Arrival::Line(Some(recipient)), Some(answer))
+                if answer.is_response() && !content.is_truncated =>
+            {
+                recipient.head_for(answer)
             }
             _ => None,
         };

@@ -20,6 +20,8 @@ pub(crate) struct Events {
     decoder: Option<Decoder>,
     framer: Framer,
     unread: Bytes,
+    /// Why it broke off, if it did.
+    pub(crate) failure: Option<String>,
 }
 
 impl Events {
@@ -30,21 +32,32 @@ impl Events {
         encoding: Option<Encoding>,
     ) -> Self {
         let (framer, decoder) = (Framer::new(pipeline.max_message), encoding.map(Decoder::new));
-        Self { pipeline, exchange, body, decoder, framer, unread: Bytes::new() }
+        Self { pipeline, exchange, body, decoder, framer, unread: Bytes::new(), failure: None }
     }
 
     /// Waits for more bytes, and returns false at the end. It can be cancelled, and loses nothing then.
-    pub(crate) async fn read(&mut self) -> Result<bool, String> {
-        let Some(chunk) = next_chunk(&mut self.body).await.map_err(|error| explain(&*error))? else {
-            return Ok(false);
-        };
-        self.unread =
-            match self.decoder.as_mut().map(|decoder| decoder.push(&chunk, self.pipeline.max_message)) {
-                None => chunk,
-                Some((decoded, Ok(()))) => decoded.into(),
-                Some((_, Err(_))) => return Err("it could not be decompressed within --max-message".into()),
-            };
-        Ok(true)
+    pub(crate) async fn read(&mut self) -> bool {
+        let chunk = next_chunk(&mut self.body).await;
+        match (chunk, &mut self.decoder) {
+            (Ok(None), _) => return false,
+            (Err(error), _) => self.failure = Some(explain(&*error)),
+            (Ok(Some(chunk)), None) => self.unread = chunk,
+            (Ok(Some(chunk)), Some(decoder)) => match decoder.push(&chunk, self.pipeline.max_message) {
+                (decoded, Ok(())) => self.unread = decoded.into(),
+                (_, Err(_)) => {
+                    self.failure = Some("it could not be decompressed within --max-message".into())
+                }
+            },
+        }
+        self.failure.is_none()
+    }
+
+    /// For the requests that it has left unanswered.
+    pub(crate) fn cause_of_end(&self) -> String {
+        match &self.failure {
+            Some(failure) => format!("the upstream's stream broke off before the answer ({failure})"),
+            None => "the upstream ended its stream before the answer".to_owned(),
+        }
     }
 
     /// The next event among the bytes that have been read, or what stands in for it.

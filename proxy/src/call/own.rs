@@ -159,10 +159,10 @@ impl Expected {
             }
             Reply::Events(call, response) => {
                 let mut events = response.into_body();
-                while call.is_open() && events.read().await == Ok(true) {
+                while call.is_open() && events.read().await {
                     while events.next().await.is_some() {}
                 }
-                call.end_stream("the upstream ended its stream before the answer");
+                call.end_stream(&events.cause_of_end());
             }
             reply => reply.leave_to_session(),
         }

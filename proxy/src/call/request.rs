@@ -69,8 +69,8 @@ pub(crate) trait Recipient: Send + Sync {
         false
     }
 
-    /// The status of the HTTP response in which this answer will go, for the record.
-    fn http_status(&self, _answer: &onrecord_wire::Message<'_>) -> Option<u16> {
+    /// The head of the HTTP response in which this answer will go, for the record.
+    fn head_for(&self, _answer: &onrecord_wire::Message<'_>) -> Option<Http<'_>> {
         None
     }
 

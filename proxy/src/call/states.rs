@@ -10,10 +10,9 @@ use onrecord_wire::reply::Stop;
 use onrecord_wire::{Link, Message, Payload, Role, Status, Waiting};
 
 use super::ending::error_for_upstream;
-use super::guard::{Clearance, Permit, Verdict};
+use super::guard::{Permit, Verdict};
 use super::pipeline::Pipeline;
 use super::request::{Exchange, Head, OwnReply, Request, RequestBody};
-use super::table::InFlight;
 
 const CANCELLED: &str = "the agent cancelled it before it was sent";
 
@@ -53,6 +52,8 @@ pub(super) struct Life {
     pub(super) stage: Stage,
     /// Where a client would resume the stream of its answer.
     pub(super) last_event_id: Option<String>,
+    /// If so, no late answer can come.
+    pub(super) is_closed_by_cancelling: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -104,6 +105,11 @@ impl Call<Cleared> {
         self.state.permit.place = None;
     }
 
+    /// Its cancellation is going to close the only connection on which it could be answered.
+    pub(crate) fn expect_no_late_answer(&mut self) {
+        self.life.is_closed_by_cancelling = true;
+    }
+
     /// Frames a line for an HTTP upstream: a head in place of its line end. That is recorded too.
     pub(crate) fn address(&mut self, head: Head) {
         let Life { pipeline, exchange, calls, .. } = &mut self.life;
@@ -142,11 +148,10 @@ impl Call<Sent> {
     }
 
     /// Whether the ledger has to learn from its answer.
-    pub(crate) fn needs_answer(&self) -> bool {
+    pub(super) fn needs_answer(&self) -> bool {
         let Life { pipeline, calls, .. } = &self.life;
-        let needs_answer = |call: &mut InFlight| call.clearance.as_ref().is_some_and(Clearance::needs_answer);
         pipeline.has_rules()
-            && calls.iter().any(|call| pipeline.table.update(*call, needs_answer) == Some(true))
+            && calls.iter().any(|call| pipeline.table.update(*call, |call| call.needs_answer()) == Some(true))
     }
 
     pub(crate) fn last_event_id(&mut self) -> &mut Option<String> {
@@ -175,11 +180,18 @@ impl Call<Sent> {
         pipeline.stop_each(exchange, &lost, |_| Stop::Unknown(cause.into()))
     }
 
-    /// The upstream did not run it, and a second attempt follows. Whoever waits is to hear of that one.
-    pub(crate) fn expect_second_attempt(&self) {
+    /// The upstream did not run it, and a second attempt is to follow. Whoever waits is to hear of that one.
+    /// Returns false if the agent no longer wants it.
+    pub(crate) fn expect_second_attempt(&self) -> bool {
         for call in &self.life.calls {
             self.life.pipeline.table.update(*call, |call| call.waiter = None);
         }
+        self.life.calls.is_empty() || self.is_open()
+    }
+
+    /// Its answer may come on another stream, or never.
+    pub(crate) fn release_locks(&self) {
+        self.life.calls.iter().for_each(|call| self.life.pipeline.table.abandon(*call));
     }
 }
 
@@ -234,7 +246,7 @@ impl Life {
 
     /// A cancelled request gets no reply, so only the record hears that it stays unsent.
     fn settle_cancelled(&self) {
-        let cancelled = self.pipeline.pairing.lock().end_cancelled(&self.exchange.route);
+        let cancelled = self.pipeline.pairing.lock().end_cancelled(&self.exchange.route, &self.calls);
         let links: Vec<_> = cancelled.iter().map(|waiting| waiting.ended_with(Status::Unsent)).collect();
         self.settle_with_note(&links, CANCELLED);
     }
@@ -277,6 +289,12 @@ impl Drop for Life {
         self.settle_with_note(&waiting.iter().map(link).collect::<Vec<_>>(), note);
         match stage {
             Stage::Unsent => self.settle_cancelled(),
+            _ if self.is_closed_by_cancelling => {
+                let cancelled = self.pipeline.pairing.lock().end_cancelled(&self.exchange.route, &self.calls);
+                for request in waiting.iter().chain(&cancelled) {
+                    self.pipeline.table.remove(request.call);
+                }
+            }
             _ => self.pipeline.park(&self.exchange, waiting, self.last_event_id.as_deref()),
         }
     }

@@ -10,7 +10,8 @@ use dashmap::DashMap;
 use super::guard::Clearance;
 use super::request::Waiter;
 
-/// What the calls in flight may hold. Past it the oldest sent ones are forgotten, first those that nobody awaits.
+/// What the calls in flight may hold. Past it, sent calls whose answers nobody here awaits are forgotten,
+/// abandoned ones first. If that frees too little, calls that need the ledger are refused.
 pub(super) const LIMIT: usize = 64 * 1024 * 1024;
 /// What a call counts for, beside the request that the guard keeps.
 const ENTRY_SIZE: usize = 1024;
@@ -19,7 +20,7 @@ const MAX_COUNTED: usize = LIMIT / 8;
 
 #[derive(Default)]
 pub(super) struct Table {
-    calls: DashMap<u64, InFlight>,
+    calls: DashMap<u64, InFlight, foldhash::fast::RandomState>,
     size: AtomicUsize,
 }
 
@@ -110,9 +111,10 @@ impl Table {
         Some(call)
     }
 
-    #[cfg(test)]
-    pub(super) fn size(&self) -> usize {
-        self.size.load(Relaxed)
+    /// Whether calls that cannot be forgotten fill it.
+    pub(super) fn is_full(&self) -> bool {
+        self.grow(0);
+        self.size.load(Relaxed) > LIMIT
     }
 
     /// A forgotten call's answer is still recorded, and grants nothing. Sorting is slow, so this makes room for many.
@@ -120,10 +122,10 @@ impl Table {
         if self.size.fetch_add(by, Relaxed) + by <= LIMIT {
             return;
         }
-        let sent = self.calls.iter().filter(|call| call.is_sent);
-        let mut sent: Vec<_> = sent.map(|call| (!call.is_abandoned, *call.key())).collect();
-        sent.sort_unstable();
-        for (_, call) in sent {
+        let forgettable = self.calls.iter().filter(|call| call.is_sent && !call.is_awaited());
+        let mut forgettable: Vec<_> = forgettable.map(|call| (!call.is_abandoned, *call.key())).collect();
+        forgettable.sort_unstable();
+        for (_, call) in forgettable {
             if self.size.load(Relaxed) <= LIMIT - LIMIT / 8 {
                 return;
             }
@@ -133,6 +135,15 @@ impl Table {
 }
 
 impl InFlight {
+    pub(super) fn needs_answer(&self) -> bool {
+        self.clearance.as_ref().is_some_and(Clearance::needs_answer)
+    }
+
+    fn is_awaited(&self) -> bool {
+        !self.is_abandoned
+            && (self.needs_answer() || self.waiter.as_ref().is_some_and(|waiter| !waiter.is_closed()))
+    }
+
     fn abandon(&mut self) {
         self.is_abandoned = true;
         self.clearance.iter_mut().for_each(Clearance::release_locks);

@@ -9,15 +9,12 @@ use bytes::Bytes;
 use futures_util::future::{BoxFuture, OptionFuture};
 use onrecord_process::{Input, KILL_WAIT, Output, Signal};
 use onrecord_wire::{Json, text_of};
-use tokio::sync::{Mutex, Notify, Semaphore, oneshot};
+use tokio::sync::{Mutex, Notify, oneshot};
 use tokio::time::timeout;
 
 use crate::call::body::Message;
 use crate::call::{Caller, Delivery, OwnReply, Pipeline, Recipient, Reply, Request, Upstream};
-use crate::net::{LineReader, LineWriter};
-
-/// With this many calls waiting for the guard or the disk, no more are read.
-const MAX_WAITING: u32 = 1024;
+use crate::net::{Allowance, LineReader, LineWriter};
 
 pub(crate) struct StdioDoor {
     input: Input,
@@ -34,7 +31,8 @@ struct Connection {
     upstream: Arc<dyn Upstream>,
     agent: Arc<Agent>,
     caller: Caller,
-    places: Arc<Semaphore>,
+    /// For lines that wait for the guard or the disk. While it is used up, no more are read.
+    waiting: Allowance,
     input_ended: Notify,
     /// Told when each line has been sent or stopped.
     all_carried: Notify,
@@ -63,14 +61,13 @@ impl StdioDoor {
         stop: impl Future<Output = Signal>,
     ) -> io::Result<i32> {
         let (caller, input) = (self.caller(), LineReader::new(self.input, pipeline.max_message));
-        let (places, input_ended, all_carried) =
-            (Semaphore::new(MAX_WAITING as usize).into(), Notify::new(), Notify::new());
+        let (waiting, input_ended, all_carried) = Default::default();
         let connection = Arc::new(Connection {
             pipeline,
             upstream,
             agent: self.agent,
             caller,
-            places,
+            waiting,
             input_ended,
             all_carried,
         });
@@ -80,7 +77,7 @@ impl StdioDoor {
             signal = stop => (format!("the proxy was stopped by {}", signal.name()), signal),
         };
 
-        let Connection { pipeline, upstream, agent, caller, places, .. } = &*connection;
+        let Connection { pipeline, upstream, agent, caller, waiting, .. } = &*connection;
         let last_replies = pipeline.stop_session(&caller.session_exchange(), &cause);
         pipeline.seal(&cause);
         requests.abort();
@@ -89,7 +86,7 @@ impl StdioDoor {
                 agent.deliver(Delivery::Own(reply)).await;
             }
             _ = requests.await;
-            _ = places.acquire_many(MAX_WAITING).await;
+            waiting.unused().await;
         };
         let (exit_code, _) = tokio::join!(upstream.stop(signal), timeout(KILL_WAIT, wind_down));
         pipeline.finish_undoing().await;
@@ -139,7 +136,7 @@ impl Connection {
             }
         }
         self.input_ended.notify_one();
-        _ = self.places.acquire_many(MAX_WAITING).await;
+        self.waiting.unused().await;
         self.all_carried.notify_one();
     }
 
@@ -148,7 +145,8 @@ impl Connection {
         match self.pipeline.admit(Request::new(None, line.clone(), self.caller.clone())).await {
             Err(reply) => self.stop(&line, reply).await,
             Ok(call) if call.has_to_wait() || call.needs_sync() => {
-                let (connection, place) = (Arc::clone(self), Arc::clone(&self.places).acquire_owned().await);
+                let (connection, room) =
+                    (Arc::clone(self), self.waiting.take(line.as_ref().map_or(0, Bytes::len)).await);
                 let (going, gone) = oneshot::channel();
                 let previous = previous.replace(gone);
                 tokio::spawn(async move {
@@ -156,7 +154,7 @@ impl Connection {
                     // The guard keeps the order of its own calls, and lets answers and cancellations by.
                     let going = (!call.has_to_wait()).then_some(going);
                     connection.take(&line, call.carry(&*connection.upstream).await).await;
-                    drop((place, going));
+                    drop((room, going));
                 });
             }
             Ok(call) => self.take(&line, call.carry(&*self.upstream).await).await,

@@ -145,7 +145,9 @@ async fn pass_on(
     while !agent.has_left()
         && let Some(line) = output.next().await
     {
-        if let Some(error) = pipeline.pass_on(&session, &content_of(&line), recipient.as_slice()).await {
+        if let Some(error) = pipeline.pass_on(&session, &content_of(&line), recipient.as_slice()).await
+            && pipeline.record.write_own(&error)
+        {
             // The upstream may take no input until its output is read.
             let input = Arc::clone(&input);
             tokio::spawn(

@@ -45,6 +45,10 @@ impl Task {
         Self(sender)
     }
 
+    pub(super) fn is_done(&self) -> bool {
+        self.0.is_closed()
+    }
+
     pub(super) async fn done(&self) {
         self.0.closed().await;
     }

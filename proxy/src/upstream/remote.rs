@@ -25,7 +25,7 @@ pub struct Remote {
 pub(super) struct Responded {
     pub(super) call: Call<Sent>,
     pub(super) response: Response<Leased>,
-    /// If only the login's token kept it from being run, and that token has been replaced.
+    /// If it was not run, and what kept it from that has been mended.
     pub(super) second_attempt: Option<Box<Request>>,
 }
 

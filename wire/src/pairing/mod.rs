@@ -74,9 +74,9 @@ impl Pairing {
         self.waiting.take(route, |waiting| waiting.exchange == route.exchange)
     }
 
-    /// The same for those of its requests that were cancelled, where no late answer can come.
-    pub fn end_cancelled(&mut self, route: &Route) -> Vec<Waiting> {
-        self.waiting.take_parked(route.exchange)
+    /// The same for those of these calls that were cancelled, where no late answer can come.
+    pub fn end_cancelled(&mut self, route: &Route, calls: &[u64]) -> Vec<Waiting> {
+        self.waiting.take_parked(route.exchange, calls)
     }
 
     /// Forgets the unanswered requests of a whole session, and returns them.

@@ -1,7 +1,9 @@
 //! Requests that have no answer yet.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::limit::remember;
 use super::original::Original;
@@ -209,9 +211,10 @@ impl WaitingList {
         );
     }
 
-    pub(super) fn take_parked(&mut self, exchange: u64) -> Vec<Waiting> {
+    pub(super) fn take_parked(&mut self, exchange: u64, calls: &[u64]) -> Vec<Waiting> {
         let mut taken = Vec::new();
-        while let Some(at) = self.parked.iter().position(|parked| parked.waiting.exchange == exchange) {
+        let is_theirs = |waiting: &Waiting| waiting.exchange == exchange && calls.contains(&waiting.call);
+        while let Some(at) = self.parked.iter().position(|parked| is_theirs(&parked.waiting)) {
             taken.extend(self.parked.remove(at).map(|parked| parked.waiting));
         }
         taken

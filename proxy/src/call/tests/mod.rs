@@ -55,7 +55,7 @@ async fn a_call_whose_session_ends_while_it_waits_can_no_longer_be_sent() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn past_the_limit_abandoned_calls_are_forgotten_before_awaited_ones() {
+async fn past_the_limit_abandoned_calls_are_forgotten_and_awaited_ones_kept() {
     let (script, text) = (Script::new(Transport::Lines), "a ".repeat(LIMIT / 32));
     script.others_lock.lock().take();
     for id in 1..=20 {
@@ -64,7 +64,7 @@ async fn past_the_limit_abandoned_calls_are_forgotten_before_awaited_ones() {
         if id > 1 {
             script.carry(script.cancellation(id)).await;
         }
-        assert!(script.pipeline.table.size() <= LIMIT);
+        assert!(!script.pipeline.table.is_full());
     }
     for id in [1, 2, 20] {
         script.answer_later(id, id);
@@ -72,4 +72,18 @@ async fn past_the_limit_abandoned_calls_are_forgotten_before_awaited_ones() {
     wait(1000).await;
     assert_eq!(script.statuses()[..2], [Status::Ok; 2], "a forgotten call's answer is still recorded");
     assert_eq!(script.owned(), ["page/1", "page/20"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn while_awaited_changes_fill_the_table_further_ones_are_refused_and_reads_pass() {
+    let (script, text) = (Script::new(Transport::Lines), "a ".repeat(LIMIT / 16));
+    script.others_lock.lock().take();
+    for id in 1..=9 {
+        script.fates.lock().insert(id, (0, Fate::Answers { after: 500 }));
+        script.carry(script.request(id, "create", &text)).await;
+    }
+    script.carry(script.request(10, "read", "")).await;
+    wait(1000).await;
+    assert_eq!(script.statuses()[7..], [Status::Ok, Status::Refused, Status::Ok]);
+    assert_eq!((script.owned().len(), script.doubts().len()), (8, 0));
 }

@@ -21,7 +21,7 @@ pub(super) struct Connection {
     pub(super) agent: Caller,
     pub(super) session: Mutex<Session>,
     /// Held while a session is being opened or renewed.
-    pub(super) opening: tokio::sync::Mutex<()>,
+    pub(super) opening: Arc<tokio::sync::Mutex<()>>,
     /// Has a receiver for each exchange or event that the agent still waits for.
     pub(super) due: watch::Sender<()>,
     /// Told of each message for the agent.

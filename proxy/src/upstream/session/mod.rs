@@ -12,6 +12,7 @@ use futures_util::future::BoxFuture;
 use http::Method;
 use onrecord_process::{Signal, allow_descriptors};
 use tokio::sync::{Semaphore, oneshot};
+use tokio::task::yield_now;
 use tokio::time::timeout;
 
 use super::mcp_http::McpHttp;
@@ -44,12 +45,19 @@ impl HttpSession {
         } else if line.is_blank {
             return;
         } else if line.method == "notifications/cancelled" && connection.session.lock().is_modern {
-            return connection.pipeline.note("over HTTP a request is cancelled by closing its connection");
+            connection.pipeline.note("over HTTP a request is cancelled by closing its connection");
+            return yield_now().await;
         }
-        // Calls in flight may be waiting for an answer or a probe, so those need no place.
-        let mut place = None;
+        // Calls in flight may be waiting for an answer or a probe, so those need no room.
+        let (mut room, mut opening) = (None, None);
         if is_request && !call.request().caller.is_internal {
-            place = Arc::clone(&self.places).acquire_owned().await.ok();
+            room = Arc::clone(&self.places).acquire_owned().await.ok();
+        }
+        if line.is_hello() {
+            opening = Some(Arc::clone(&connection.opening).lock_owned().await);
+        }
+        if line.is_modern {
+            call.expect_no_late_answer();
         }
         call.leave_queue();
         let due = (line.method != "subscriptions/listen").then(|| connection.due.subscribe());
@@ -68,7 +76,7 @@ impl HttpSession {
                 () = connection.post(&line, call) => {}
                 () = closed => {}
             }
-            drop((place, posting));
+            drop((room, opening, posting));
         });
         // What follows a notification may depend on it, as a first call does on `notifications/initialized`.
         if !is_request {
@@ -108,7 +116,8 @@ impl Upstream for HttpSession {
 
     fn finish(&self) -> BoxFuture<'_, Option<i32>> {
         Box::pin(async {
-            if self.connection.session.lock().id.is_some() {
+            let Connection { pipeline, agent, session, .. } = &*self.connection;
+            if session.lock().id.is_some() && !pipeline.is_answer_due(&agent.session_exchange()) {
                 let head = self.connection.head(Method::DELETE, true);
                 _ = timeout(BRIEFLY, self.connection.send_own(head, Default::default())).await;
             }

@@ -4,14 +4,15 @@ use std::mem;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::{HeaderValue, Method, Response};
+use http::{HeaderValue, Method, Response, StatusCode};
 use onrecord_wire::http::headers::SESSION_ID;
 use onrecord_wire::http::{encoding, mirror};
 use onrecord_wire::reply::{INITIALIZED, Stop, http_failure};
 use onrecord_wire::{Message, Payload, id_text, text_of};
 
 use super::connection::Connection;
-use crate::call::{Call, Caller, Cleared, Head, OwnCalls, OwnReply, Reply, Request, Sent};
+use crate::call::{Call, Cleared, Head, OwnCalls, OwnReply, Reply, Request, Sent};
+use crate::upstream::remote::Responded;
 
 /// What has to be known of a line to send it.
 #[derive(Default)]
@@ -36,6 +37,10 @@ impl Line {
         }
     }
 
+    pub(super) fn is_hello(&self) -> bool {
+        self.method == "initialize"
+    }
+
     /// Its sender may be waiting under an id that only it knows.
     fn is_unread(&self) -> bool {
         self.ids.is_empty() && self.method.is_empty()
@@ -44,37 +49,22 @@ impl Line {
 
 impl Connection {
     /// Sends a line, and passes on all that answers it.
-    pub(super) async fn post(self: &Arc<Self>, line: &Line, mut call: Call<Cleared>) {
-        // Lines that come while a session is being opened wait for it, but for answers, which it may be waiting for.
-        let is_hello = line.method == "initialize";
-        let _opening = match &*line.method {
-            "" => None,
-            _ => is_hello.then_some(self.opening.lock().await),
-        };
-        if is_hello {
+    pub(super) async fn post(self: &Arc<Self>, line: &Line, call: Call<Cleared>) {
+        if line.is_hello() {
             let mut session = self.session.lock();
             (session.id, session.hello) = (None, Some(call.request().bytes()));
+        } else if !line.method.is_empty() {
+            // It waits for a session that is being opened. An answer does not, since that may be waiting for it.
+            drop(self.opening.lock().await);
         }
-        let head = self.head_for(line, call.request()).await;
-        let session_id = head.parts.headers.get(SESSION_ID).cloned();
-        call.address(head);
-        let (second_attempt, caller) = (call.request().second_attempt(), call.request().caller.clone());
-        // Each of these statuses says that the request was not run, so sending it again repeats nothing.
-        let may_repeat = |status| {
-            if is_hello { matches!(status, 400 | 404 | 405) } else { status == 404 && session_id.is_some() }
+        let is_for_agent = call.request().caller.waiter.is_none();
+        let reply = match self.send_line(line, call).await {
+            Ok(responded) => self.http.receive(responded).await,
+            Err(reply) => Reply::Own(reply),
         };
-        let mut reply = self.http.exchange(call, may_repeat).await;
-        if let Some(mut request) = second_attempt
-            && reply.head().is_some_and(|(status, _)| may_repeat(status.as_u16()))
-            && if is_hello { self.open_2024_stream().await } else { self.renew(session_id.as_ref()).await }
-            && !line.ids.is_empty()
-        {
-            request.head = Some(Box::new(self.head_for(line, &request).await));
-            reply = Box::pin(self.pipeline.carry(request, &self.http)).await;
-        }
         if let Some((status, headers)) = reply.head() {
             let mut session = self.session.lock();
-            if is_hello {
+            if line.is_hello() {
                 session.id = headers.get(SESSION_ID).cloned();
             }
             if status.is_success()
@@ -84,8 +74,15 @@ impl Connection {
             }
         }
         let reply = match reply {
-            Reply::Whole(call, response) => self.read_whole(line, &caller, call, &response).await,
-            Reply::Events(call, response) => self.read_answers(call, response.into_body()).await,
+            Reply::Whole(call, response) => {
+                if is_for_agent {
+                    self.pass_on_whole(line, &response).await;
+                }
+                self.end_whole(call, response.status())
+            }
+            Reply::Events(call, response) => {
+                self.read_answers(call, response.into_body(), !line.is_modern).await
+            }
             Reply::Own(reply) => Some(reply),
             _ => None,
         };
@@ -94,8 +91,32 @@ impl Connection {
         }
     }
 
+    /// Where the response asks for another session or transport, it opens that for a second attempt.
+    async fn send_line(
+        self: &Arc<Self>,
+        line: &Line,
+        mut call: Call<Cleared>,
+    ) -> Result<Responded, OwnReply> {
+        let head = self.head_for(line, call.request()).await;
+        let session_id = head.parts.headers.get(SESSION_ID).cloned();
+        call.address(head);
+        let copy = call.request().second_attempt();
+        let mut responded = self.http.start(call).await?;
+        // Each of these statuses says that the request was not run, so sending it again repeats nothing.
+        let is_mended = match responded.response.status().as_u16() {
+            400 | 404 | 405 if line.is_hello() => Box::pin(self.open_2024_stream()).await,
+            404 if session_id.is_some() => Box::pin(self.renew(session_id.as_ref())).await,
+            _ => false,
+        };
+        if let (true, [_, ..], Some(mut request)) = (is_mended, &line.ids[..], copy) {
+            request.head = Some(Box::new(self.head_for(line, &request).await));
+            responded.second_attempt = Some(Box::new(request));
+        }
+        Ok(responded)
+    }
+
     async fn head_for(&self, line: &Line, request: &Request) -> Head {
-        let mut head = self.head(Method::POST, !line.is_modern && line.method != "initialize");
+        let mut head = self.head(Method::POST, !line.is_modern && !line.is_hello());
         if !line.is_modern {
             return head;
         }
@@ -122,49 +143,36 @@ impl Connection {
         head
     }
 
-    /// Returns the reply to the requests that a success leaves unanswered.
-    async fn read_whole(
-        &self,
-        line: &Line,
-        caller: &Caller,
-        call: Call<Sent>,
-        response: &Response<Bytes>,
-    ) -> Option<OwnReply> {
-        let (status, content) = (
-            response.status(),
-            encoding::decoded(response.headers(), response.body(), self.pipeline.max_message),
-        );
-        let text = text_of(&content.bytes);
+    /// An HTTP error becomes a JSON-RPC error for each request that it does not answer.
+    async fn pass_on_whole(&self, line: &Line, response: &Response<Bytes>) {
+        let content = encoding::decoded(response.headers(), response.body(), self.pipeline.max_message);
+        let (status, text) = (response.status(), text_of(&content.bytes));
         let payload = Payload::parse(&text);
         let answered: Vec<_> = payload.ids(Message::is_response).map(id_text).collect();
-        let is_for_agent = payload.messages.iter().any(|message| message.method.is_some())
+        if payload.messages.iter().any(|message| message.method.is_some())
             || answered.iter().any(|id| line.ids.contains(id))
-            || (line.is_unread() && text.contains("\"jsonrpc\""));
-        if is_for_agent && caller.waiter.is_none() {
+            || (line.is_unread() && text.contains("\"jsonrpc\""))
+        {
             self.tell(&text).await;
         }
-        for id in line
-            .ids
-            .iter()
-            .filter(|id| !status.is_success() && (caller.waiter.is_some() || !answered.contains(id)))
-        {
+        for id in line.ids.iter().filter(|id| !status.is_success() && !answered.contains(id)) {
             let error = http_failure(id, status.as_u16(), response.headers(), &text);
-            if let Some(waiter) = &caller.waiter {
-                _ = waiter.try_send(Err(OwnReply::answer(error)));
-            } else {
-                self.pipeline.record.write_own(&error);
-                self.tell(&error).await;
+            self.pipeline.record.write_own(&error);
+            self.tell(&error).await;
+        }
+    }
+
+    /// Returns the reply to the requests that will get no answer.
+    fn end_whole(&self, call: Call<Sent>, status: StatusCode) -> Option<OwnReply> {
+        if call.is_open() && self.session.lock().address_of_2024.is_none() {
+            if status != StatusCode::ACCEPTED {
+                let cause = format!("the upstream's response (HTTP {}) held no answer", status.as_u16());
+                return Some(call.stop(&Stop::Unknown(cause)));
             }
+            call.release_locks();
         }
-        let is_answered_elsewhere = status == 202 || self.session.lock().address_of_2024.is_some();
-        if is_answered_elsewhere || !call.is_open() {
-            call.leave_to_session();
-            return None;
-        }
-        Some(call.stop(&Stop::Unknown(format!(
-            "the upstream's response (HTTP {}) held no answer",
-            status.as_u16()
-        ))))
+        call.leave_to_session();
+        None
     }
 
     /// Opens a new session in place of the expired one, unless another request already has.
@@ -179,7 +187,7 @@ impl Connection {
         let Some((_, headers)) = reply.head().filter(|(status, _)| status.is_success()) else { return false };
         self.session.lock().id = headers.get(SESSION_ID).cloned();
         if let Reply::Events(call, response) = reply {
-            self.read_answers(call, response.into_body()).await;
+            self.read_answers(call, response.into_body(), true).await;
         }
         self.send_own(self.head(Method::POST, true), INITIALIZED.into()).await;
         self.listen(&mut self.session.lock());

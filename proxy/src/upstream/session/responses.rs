@@ -35,16 +35,25 @@ struct Progress {
 
 impl Connection {
     /// Returns the reply to the requests that stay unanswered.
-    pub(super) async fn read_answers(&self, call: Call<Sent>, events: Box<Events>) -> Option<OwnReply> {
+    pub(super) async fn read_answers(
+        &self,
+        call: Call<Sent>,
+        events: Box<Events>,
+        can_resume: bool,
+    ) -> Option<OwnReply> {
         let (mut progress, mut empty_streams) = (Progress::default(), 0);
-        self.read_events(events, Some(&call), &mut progress).await;
-        while call.is_open() && progress.last_event_id.is_some() && empty_streams < MAX_EMPTY_STREAMS {
+        let mut cause = self.read_events(events, Some(&call), &mut progress).await;
+        while can_resume
+            && call.is_open()
+            && progress.last_event_id.is_some()
+            && empty_streams < MAX_EMPTY_STREAMS
+        {
             let before = progress.last_event_id.clone();
             _ = Box::pin(self.reopen(Some(&call), &mut progress)).await;
             empty_streams = if progress.last_event_id == before { empty_streams + 1 } else { 0 };
+            cause = "the upstream's stream ended before the answer, and could not be resumed".into();
         }
-        let cause = "the upstream's stream ended before the answer, and could not be resumed";
-        call.is_open().then(|| call.stop(&Stop::Unknown(cause.into())))
+        call.is_open().then(|| call.stop(&Stop::Unknown(cause)))
     }
 
     /// Keeps the session's GET stream open, for what the upstream says unasked.
@@ -111,19 +120,25 @@ impl Connection {
         }
     }
 
-    /// Reads to the end, or until `call` has its answers.
-    async fn read_events(&self, mut events: Box<Events>, call: Option<&Call<Sent>>, progress: &mut Progress) {
-        while events.read().await == Ok(true) {
+    /// Reads to the end, and says why an answer may be missing. It stops early if `call` has its answers.
+    async fn read_events(
+        &self,
+        mut events: Box<Events>,
+        call: Option<&Call<Sent>>,
+        progress: &mut Progress,
+    ) -> String {
+        while events.read().await {
             let _due = self.due.subscribe();
             while let Some(event) = events.next().await {
                 self.take_event(&text_of(&event), progress).await;
             }
             if call.is_some_and(|call| !call.is_open()) {
                 self.spawn(async move { _ = timeout(END_WAIT, events.read()).await });
-                return;
+                return String::new();
             }
         }
         events.rest().await;
+        events.cause_of_end()
     }
 
     async fn take_event(&self, text: &str, progress: &mut Progress) {

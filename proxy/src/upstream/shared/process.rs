@@ -1,7 +1,9 @@
 //! One shared process, from its start until it is reaped.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use futures_util::future::OptionFuture;
 use onrecord_process::{Program, Signal};
 use onrecord_wire::reply::Stop;
 use onrecord_wire::{Content, Payload, text_of};
@@ -16,7 +18,7 @@ use super::traffic::{Agent, Purpose, Request, Traffic};
 use crate::call::body::content_of;
 use crate::call::{Delivery, Exchange, Pipeline};
 use crate::error::Error;
-use crate::net::{LineReader, LineWriter};
+use crate::net::{Allowance, LineReader, LineWriter};
 use crate::upstream::process::{self, LAST_OUTPUT, Started, Task};
 
 pub(super) struct Process {
@@ -28,6 +30,8 @@ pub(super) struct Process {
     /// Told whenever a request stops being active.
     pub(super) settled: Notify,
     input: mpsc::Sender<String>,
+    /// For its messages on their way to the agents.
+    delivering: Allowance,
     /// Why it was stopped, once it is.
     stopped: watch::Sender<Option<String>>,
 }
@@ -42,9 +46,10 @@ impl Process {
         let started = process::start(pipeline, program, process::Stderr::PassOn)?;
         pipeline.note("a process of the upstream started");
         let (input, lines) = mpsc::channel(16);
-        let (traffic, greeting, settled, stopped) = Default::default();
+        let (traffic, greeting, settled, delivering, stopped) = Default::default();
         let pipeline = Arc::clone(pipeline);
-        let process = Arc::new(Self { pipeline, discovery, traffic, greeting, settled, input, stopped });
+        let process =
+            Arc::new(Self { pipeline, discovery, traffic, greeting, settled, input, delivering, stopped });
         tokio::spawn(Arc::clone(&process).run(started, lines, place));
         Ok(process)
     }
@@ -130,6 +135,7 @@ impl Process {
     async fn end_traffic(&self, cause: &str) {
         let Traffic { active, sessions, .. } = self.traffic.lock().close(cause);
         self.settled.notify_waiters();
+        self.delivering.unused().await;
         for request in active.into_values() {
             if matches!(request.purpose, Purpose::Discovery { is_first: true }) {
                 self.give_up_discovery(request).await;
@@ -148,13 +154,16 @@ impl Process {
     }
 
     async fn read(self: Arc<Self>, mut output: LineReader) {
+        let mut latest = HashMap::new();
         while let Some(line) = output.next().await {
-            self.dispatch(&content_of(&line)).await;
+            self.dispatch(&content_of(&line), &mut latest).await;
             self.settled.notify_waiters();
         }
     }
 
-    async fn dispatch(&self, line: &Content<'_>) {
+    /// A message may wait for the ledger or the disk. Each agent's keep their order, and hold up no other's:
+    /// `latest` has the last that is on its way to each.
+    async fn dispatch(self: &Arc<Self>, line: &Content<'_>, latest: &mut HashMap<Agent, Task>) {
         let text = text_of(&line.bytes);
         let payload = Payload::parse(&text);
         if payload.messages.iter().all(|message| message.method.is_none() && message.id.is_none()) {
@@ -163,21 +172,19 @@ impl Process {
         }
         let oversize = line.is_truncated.then_some(line.size);
         for (envelope, message) in payload.envelopes() {
-            let mut routed = match message.id {
-                Some(id) if line.is_truncated && message.is_request() => {
-                    Traffic::decline(envelope, id, "it is larger than --max-message")
-                }
-                _ => self.traffic.lock().route(envelope, message, &self.discovery),
-            };
-            let reply = routed.reply.take();
-            if routed.needs_ledger {
-                // The ledger may be slow, and the other agents' messages are not to wait for it.
-                let pipeline = Arc::clone(&self.pipeline);
-                tokio::spawn(async move { pass_on(&pipeline, routed, oversize).await });
-            } else {
-                let error = pass_on(&self.pipeline, routed, oversize).await;
-                reply.or(error).into_iter().for_each(|reply| self.say(reply));
-            }
+            let room = self.delivering.take(envelope.raw().len()).await;
+            let mut routed = self.traffic.lock().route(envelope, message, line.is_truncated, &self.discovery);
+            latest.retain(|_, task| !task.is_done());
+            let (process, agent) = (Arc::clone(self), Agent::of(&routed.exchange.route));
+            let previous = latest.remove(&agent);
+            let delivery = Task::spawn(async move {
+                OptionFuture::from(previous.as_ref().map(Task::done)).await;
+                let reply = routed.reply.take();
+                let error = pass_on(&process.pipeline, routed, oversize).await;
+                reply.or(error).into_iter().for_each(|reply| process.say(reply));
+                drop(room);
+            });
+            latest.insert(agent, delivery);
         }
     }
 }

@@ -22,7 +22,6 @@ pub(super) struct Routed {
     pub(super) recipients: Vec<Arc<dyn Recipient>>,
     /// The proxy's answer to a question that reaches no agent.
     pub(super) reply: Option<String>,
-    pub(super) needs_ledger: bool,
 }
 
 /// A way to an agent for more than answers.
@@ -30,8 +29,8 @@ type Stream = (Exchange, Arc<dyn Recipient>);
 
 impl Routed {
     pub(super) fn answer(text: String, request: Request) -> Self {
-        let Request { exchange, recipient, needs_ledger, .. } = request;
-        Self { text, exchange, recipients: recipient.into_iter().collect(), reply: None, needs_ledger }
+        let Request { exchange, recipient, .. } = request;
+        Self { text, exchange, recipients: recipient.into_iter().collect(), reply: None }
     }
 
     fn to(streams: impl IntoIterator<Item = Stream>, text: String) -> Self {
@@ -42,25 +41,36 @@ impl Routed {
 }
 
 impl Traffic {
+    /// With `is_outline`, the message was over the limit, and reaches no agent.
     pub(super) fn route(
         &mut self,
         envelope: Json<'_>,
         message: &Message<'_>,
+        is_outline: bool,
         discovery: &Discovery,
     ) -> Routed {
         match (message.method.as_deref(), message.id) {
-            (None, _) => self.answer(envelope, message, discovery),
+            (None, _) => self.answer(envelope, message, is_outline, discovery),
+            (Some(_), Some(id)) if is_outline => {
+                Self::decline(envelope, id, "it is larger than --max-message")
+            }
             (Some(method), Some(id)) => self.ask(envelope, message, method, id),
             (Some(method), None) => self.notify(envelope, message, method),
         }
     }
 
     /// For a question that reaches no agent.
-    pub(super) fn decline(envelope: Json<'_>, id: Json<'_>, cause: &str) -> Routed {
+    fn decline(envelope: Json<'_>, id: Json<'_>, cause: &str) -> Routed {
         Routed { reply: Some(unasked(id.raw(), cause)), ..Routed::to([], splice(envelope, &[])) }
     }
 
-    fn answer(&mut self, envelope: Json<'_>, message: &Message<'_>, discovery: &Discovery) -> Routed {
+    fn answer(
+        &mut self,
+        envelope: Json<'_>,
+        message: &Message<'_>,
+        is_outline: bool,
+        discovery: &Discovery,
+    ) -> Routed {
         let Some(request) = message.id.and_then(number_in).and_then(|number| self.take_request(number))
         else {
             return Routed::to([], splice(envelope, &[]));
@@ -73,16 +83,16 @@ impl Traffic {
         }
         let mut subscription = None;
         match &request.purpose {
-            Purpose::Call => {}
             Purpose::Subscription => {
                 subscription = message.result.and_then(|result| result.get("_meta")?.get(SUBSCRIPTION_KEY))
             }
-            Purpose::Discovery { .. } => discovery.note_answer(envelope.raw()),
-            Purpose::Hello(caller) if message.error.is_none() => {
+            Purpose::Discovery { .. } if !is_outline => discovery.note_answer(envelope.raw()),
+            Purpose::Hello(caller) if message.error.is_none() && !is_outline => {
                 self.handshake = Handshake::Answered(envelope.raw().to_owned());
                 self.join(caller);
             }
             Purpose::Hello(_) => (self.handshake, self.audience) = Default::default(),
+            Purpose::Call | Purpose::Discovery { .. } => {}
         }
         Routed::answer(splice(envelope, &[(message.id, &request.id), (subscription, &request.id)]), request)
     }

@@ -42,7 +42,7 @@ pub(super) enum Handshake {
 }
 
 /// Who a request is from. The requests of one agent may hear each other's questions and logs.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Agent {
     Session(Arc<str>),
     Exchange(u64),
@@ -63,7 +63,6 @@ pub(super) struct Request {
     pub(super) recipient: Option<Arc<dyn Recipient>>,
     pub(super) purpose: Purpose,
     pub(super) is_modern: bool,
-    pub(super) needs_ledger: bool,
 }
 
 pub(super) enum Purpose {

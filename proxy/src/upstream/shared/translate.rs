@@ -80,7 +80,6 @@ impl Traffic {
             recipient: caller.recipient.clone(),
             purpose,
             is_modern: message.is_modern,
-            needs_ledger: call.needs_answer(),
         })
     }
 

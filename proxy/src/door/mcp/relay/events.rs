@@ -23,8 +23,6 @@ pub(super) struct EventRelay {
     opener: Opener,
     /// In the 2024 transport: the proxy's own replies to this session's POSTs.
     replies: Option<mpsc::Receiver<String>>,
-    /// The agent is to see the stream break, as it would have without the proxy.
-    failure: Option<String>,
 }
 
 /// What it takes to open a session of 2024, should the stream name an endpoint.
@@ -37,14 +35,7 @@ pub(super) struct Opener {
 
 impl EventRelay {
     pub(super) fn new(call: Call<Sent>, events: Box<Events>, opener: Opener) -> Self {
-        Self {
-            pipeline: Arc::clone(call.pipeline()),
-            call: Some(call),
-            events,
-            opener,
-            replies: None,
-            failure: None,
-        }
+        Self { pipeline: Arc::clone(call.pipeline()), call: Some(call), events, opener, replies: None }
     }
 
     pub(super) fn into_body(self) -> Outgoing {
@@ -60,15 +51,13 @@ impl EventRelay {
                 Some(reply) = own_reply => return Some(Ok(message_event(&reply).into())),
                 has_more = self.events.read() => has_more,
             };
-            let bytes = match has_more {
-                Ok(true) => self.take_events().await,
-                ended => self.end(ended.err()).await,
-            };
+            let bytes = if has_more { self.take_events().await } else { self.end().await };
             if !bytes.is_empty() {
                 return Some(Ok(bytes));
             }
         }
-        let failure = self.failure.take()?;
+        // The agent is to see the stream break, as it would have without the proxy.
+        let failure = self.events.failure.take()?;
         // Hyper drops what it has not yet written when a body fails.
         tokio::task::yield_now().await;
         Some(Err(io::Error::other(failure)))
@@ -125,18 +114,14 @@ impl EventRelay {
         }
     }
 
-    async fn end(&mut self, failure: Option<String>) -> Bytes {
-        let unfinished = self.events.rest().await;
-        let cause = match &failure {
-            Some(failure) => format!("the upstream's stream broke off before the answer ({failure})"),
-            None => "the upstream ended its stream before the answer".to_owned(),
-        };
+    async fn end(&mut self) -> Bytes {
+        let (unfinished, cause) = (self.events.rest().await, self.events.cause_of_end());
         let mut replies = self.stop_session(&cause);
         replies.extend(self.call.take().into_iter().flat_map(|call| call.end_stream(&cause)));
         if replies.is_empty() {
-            self.failure = failure;
             return unfinished;
         }
+        self.events.failure = None;
         replies.iter().map(|reply| message_event(&reply.text)).collect::<String>().into()
     }
 }

@@ -6,7 +6,7 @@ mod validate;
 
 use std::sync::Arc;
 
-use http::header::{ACCEPT, ALLOW};
+use http::header::{ACCEPT, ALLOW, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Method, Response};
 use onrecord_wire::http::headers::{self, REVISION, SESSION_ID};
 use onrecord_wire::http::mirror::names_modern_revision;
@@ -130,7 +130,11 @@ impl Server {
         let verdict = session.and_then(|session| self.read_post(&request, session));
         let (post, session) = verdict.as_ref().cloned().unwrap_or_default();
         let can_stream = !post.is_handshake && request.headers().is_some_and(accepts_events);
-        let (outbox, inbox) = outbox::open(can_stream, post.is_modern);
+        let (mut outbox, inbox) = outbox::open(can_stream, post.is_modern);
+        outbox.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        if let (true, Some(session)) = (post.is_handshake, &session) {
+            outbox.headers.extend(HeaderValue::try_from(&*session.id).map(|id| (SESSION_ID, id)));
+        }
         let caller = &mut request.caller;
         caller.recipient =
             Some(stream_of_2024.clone().map_or_else(|| Arc::new(outbox) as _, |session| session as _));

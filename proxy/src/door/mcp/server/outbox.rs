@@ -8,7 +8,8 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, stream};
 use http::header::CACHE_CONTROL;
-use http::{HeaderValue, Response};
+use http::{HeaderMap, HeaderValue, Response};
+use onrecord_recorder::journal::Http;
 use onrecord_wire::sse::message_event;
 use onrecord_wire::{Message, text_of};
 use tokio::sync::mpsc;
@@ -37,6 +38,8 @@ pub(super) struct Outbox {
     can_stream: bool,
     is_modern: bool,
     has_streamed: AtomicBool,
+    /// Of the response, if it is only the answer.
+    pub(super) headers: HeaderMap,
 }
 
 pub(super) struct Inbox {
@@ -53,6 +56,7 @@ pub(super) fn open(can_stream: bool, is_modern: bool) -> (Outbox, Inbox) {
         can_stream,
         is_modern,
         has_streamed: false.into(),
+        headers: HeaderMap::new(),
     };
     (outbox, Inbox { queue: receiver, unread })
 }
@@ -93,9 +97,10 @@ impl Recipient for Outbox {
         self.queue.is_closed()
     }
 
-    fn http_status(&self, answer: &Message<'_>) -> Option<u16> {
+    fn head_for(&self, answer: &Message<'_>) -> Option<Http<'_>> {
+        let status = if self.is_modern { modern_status(answer) } else { 200 };
         let is_whole_response = !self.has_streamed.load(Relaxed) && !self.has_left();
-        is_whole_response.then(|| if self.is_modern { modern_status(answer) } else { 200 })
+        is_whole_response.then_some(Http::Response { status, headers: &self.headers })
     }
 }
 
