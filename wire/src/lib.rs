@@ -31,4 +31,4 @@ pub use message::{
     FIRST_WITHOUT_HANDSHAKE, LAST_WITH_HANDSHAKE, Message, Payload, REVISION_KEY, SUBSCRIPTION_KEY,
     TOOLS_CALL, TOOLS_LIST, id_text, text_of,
 };
-pub use pairing::{Pairing, Route, Waiting};
+pub use pairing::{Pairing, Route, Waiting, remember};

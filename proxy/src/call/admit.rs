@@ -10,10 +10,11 @@ use onrecord_wire::reply::{Refusal, RefusalCode, Stop, own_result};
 use onrecord_wire::{Content, Json, Link, Payload, Role, Route, Status, text_of};
 
 use super::guard::{Guard, Permit, Verdict};
+use super::life::{Life, Stage};
 use super::pipeline::Pipeline;
 use super::record::{omitted_body, own_body, stored_body, unrecorded_request};
 use super::request::{Exchange, Head, OwnReply, Request};
-use super::states::{Call, Life, Recorded, Stage};
+use super::states::{Call, Recorded};
 
 /// A request as it was read.
 struct Reading<'a> {

@@ -13,12 +13,13 @@ use parking_lot::Mutex;
 use tokio::time::timeout;
 
 use super::guard::{Case, Prober, Verdict};
+use super::life::Life;
 use super::own::OwnCalls;
 use super::pipeline::Pipeline;
 use super::receive::Reply;
 use super::record::unrecorded_request;
 use super::request::{OwnReply, Request};
-use super::states::{Call, Cleared, Life, Recorded};
+use super::states::{Call, Cleared, Recorded};
 use super::upstream::Upstream;
 
 /// How long the proxy waits for what it has to know before it can send an agent's call.

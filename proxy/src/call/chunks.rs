@@ -15,10 +15,11 @@ use onrecord_wire::{Link, Role, Status};
 use sha2::{Digest, Sha256};
 
 use super::body::{self, Fault, Outgoing, Unread, explain, next_chunk};
+use super::life::{Life, Stage};
 use super::pipeline::Pipeline;
 use super::record::{omitted_body, unrecorded_answer};
 use super::request::RequestBody;
-use super::states::{Call, Life, Sent, Stage};
+use super::states::{Call, Sent};
 
 /// How much is kept of a body that is known from the start to be over the limit.
 const KEPT_START: usize = 64 * 1024;

@@ -20,16 +20,6 @@ pub(super) enum Arrival<'a> {
     Line(Option<&'a dyn Recipient>),
 }
 
-/// An upstream's message that does not go on as it is.
-#[derive(Debug, Default)]
-pub(super) struct Withheld {
-    /// What stands in for the answers in it.
-    pub(super) reply: Option<String>,
-    /// `None` where the agent loses nothing: the answer to a probe, or a list that the proxy has added to.
-    pub(super) stop: Option<Box<Stop>>,
-    to_upstream: Option<String>,
-}
-
 /// What one message means for the calls in flight.
 #[derive(Default)]
 struct Consequences {
@@ -48,33 +38,28 @@ impl Pipeline {
         line: &Content<'_>,
         recipients: &[&dyn Recipient],
     ) -> Option<String> {
-        let own;
-        let mut to_upstream = None;
-        let delivery = match self.deliver(exchange, Arrival::Line(recipients.first().copied()), line).await {
-            Ok(true) => Delivery::Answer(&line.bytes),
-            Ok(false) => Delivery::Other(&line.bytes),
-            Err(withheld) => {
-                let Some(text) = withheld.reply else { return withheld.to_upstream };
-                to_upstream = withheld.to_upstream;
-                own = OwnReply::answer(text);
-                Delivery::Own(&own)
-            }
+        let outcome = self.deliver(exchange, Arrival::Line(recipients.first().copied()), line).await;
+        let delivery = match &outcome {
+            Ok(true) => Some(Delivery::Answer(&line.bytes)),
+            Ok(false) => Some(Delivery::Other(&line.bytes)),
+            Err(reply) => reply.answers_a_request.then_some(Delivery::Own(reply)),
         };
-        for recipient in recipients {
+        for (recipient, delivery) in recipients.iter().filter_map(|recipient| Some((recipient, delivery?))) {
             recipient.deliver(delivery).await;
         }
-        to_upstream
+        outcome.err()?.to_upstream
     }
 
-    /// Records a line, event or response, and says whether it may go on, and whether it holds an answer.
+    /// Records a line, event or response, and says whether it holds an answer. If it may not go on, the error is
+    /// what stands in for it, which may be nothing.
     pub(super) async fn deliver(
         &self,
         exchange: &Exchange,
         arrival: Arrival<'_>,
         content: &Content<'_>,
-    ) -> Result<bool, Withheld> {
+    ) -> Result<bool, OwnReply> {
         if self.record.is_sealed() {
-            return Err(Withheld::default());
+            return Err(OwnReply::default());
         }
         let text = text_of(&content.bytes);
         let kind = if matches!(arrival, Arrival::Event) { Kind::Event } else { Kind::Message };
@@ -99,21 +84,9 @@ impl Pipeline {
         for (link, message) in links.iter().filter_map(|link| Some((link, payload.at(link.item)?))) {
             self.advance(link, message, &mut consequences);
         }
-        let mut unanswered_waiter = None;
         if let Some(Http::Response { status: status @ 300.., .. }) = http {
-            consequences.failed = self.pairing.lock().end_exchange(&exchange.route);
-            let outcome = if status < 500 { Outcome::NotDone } else { Outcome::Unknown };
-            for waiting in &consequences.failed {
-                let link =
-                    waiting.ended_with(if too_large.is_some() { Status::Unknown } else { Status::Error });
-                if let Some(call) = self.settle(&link) {
-                    consequences
-                        .lessons
-                        .extend(call.clearance.map(|clearance| (clearance, Answer::bare(outcome))));
-                    unanswered_waiter = call.waiter.map(|waiter| (waiter, waiting));
-                }
-                links.push(link);
-            }
+            let recorded_as = if content.is_truncated { Status::Unknown } else { Status::Error };
+            links.extend(self.fail_unanswered(exchange, status, recorded_as, &mut consequences));
         }
 
         let entry = Entry {
@@ -129,46 +102,55 @@ impl Pipeline {
         let outcome = match (self.record.write(&entry).await, too_large.as_ref()) {
             (Err(cause), _) => Err(unrecorded_answer(&cause)),
             (Ok(()), Some(cause)) => Err(Stop::Unknown(cause.clone())),
-            (Ok(()), None) => learn(consequences.lessons).await,
+            (Ok(()), None) => learn(std::mem::take(&mut consequences.lessons)).await,
         };
-        if let (Some((waiter, waiting)), Some(http)) = (unanswered_waiter, http) {
-            _ = waiter.try_send(Err(turned_away(&waiting.id, http, &text)));
-        }
         if let Err(stop) = outcome {
-            return Err(self.withhold(
-                exchange,
-                &payload,
-                &links,
-                &consequences.failed,
-                consequences.waiter,
-                stop,
-            ));
+            return Err(self.withhold(exchange, &payload, &links, consequences, stop));
         }
         self.tasks.note(&exchange.route, &payload);
         self.catalog.note_answers(&payload, &links);
-        if let (Some(waiter), Some(json)) = (consequences.waiter, payload.json) {
-            _ = waiter.try_send(match (http, payload.ids(Message::is_response).next()) {
-                // These speak of the token or the session, whatever the body says.
-                (Some(head @ Http::Response { status: 401 | 404, .. }), Some(id)) => {
-                    Err(turned_away(id.raw(), head, &text))
-                }
-                _ => Ok(json.raw().to_owned()),
-            });
-            return Err(Withheld::default());
+        if let Some(waiter) = consequences.waiter {
+            _ = waiter.try_send(answer_for_waiter(&payload, &text, http, consequences.failed.first()));
+            return Err(OwnReply::default());
         }
-        if let Some((call, list)) =
-            self.feedback.as_ref().and_then(|feedback| feedback.add_tool(&payload, &links))
-        {
-            self.record.write_now(&Entry {
-                exchange: exchange.number,
-                links: &[Link::new(call, Role::Related)],
-                body: Some(own_body(&list)),
-                note: Some("the list as the agent got it, with send_feedback"),
-                ..Entry::default()
-            });
-            return Err(Withheld { reply: Some(list), ..Withheld::default() });
-        }
+        self.add_feedback_tool(exchange, &payload, &links)?;
         Ok(payload.messages.iter().any(Message::is_response))
+    }
+
+    /// An HTTP error ends the requests of its exchange, also those that it has no answer to.
+    fn fail_unanswered(
+        &self,
+        exchange: &Exchange,
+        http_status: u16,
+        status: Status,
+        consequences: &mut Consequences,
+    ) -> Vec<Link<'static>> {
+        consequences.failed = self.pairing.lock().end_exchange(&exchange.route);
+        let links: Vec<_> = consequences.failed.iter().map(|waiting| waiting.ended_with(status)).collect();
+        let outcome = if http_status < 500 { Outcome::NotDone } else { Outcome::Unknown };
+        for call in links.iter().filter_map(|link| self.settle(link)) {
+            consequences.lessons.extend(call.clearance.map(|clearance| (clearance, Answer::bare(outcome))));
+            consequences.waiter = consequences.waiter.take().or(call.waiter);
+        }
+        links
+    }
+
+    fn add_feedback_tool(
+        &self,
+        exchange: &Exchange,
+        payload: &Payload<'_>,
+        links: &[Link<'_>],
+    ) -> Result<(), OwnReply> {
+        let added = self.feedback.as_ref().and_then(|feedback| feedback.add_tool(payload, links));
+        let Some((call, list)) = added else { return Ok(()) };
+        self.record.write_now(&Entry {
+            exchange: exchange.number,
+            links: &[Link::new(call, Role::Related)],
+            body: Some(own_body(&list)),
+            note: Some("the list as the agent got it, with send_feedback"),
+            ..Entry::default()
+        });
+        Err(OwnReply::answer(list))
     }
 
     /// Records a body or event that broke off, and so answers nothing. Returns whether all of it is in the journal.
@@ -216,24 +198,21 @@ impl Pipeline {
         exchange: &Exchange,
         payload: &Payload<'_>,
         links: &[Link<'_>],
-        failed: &[Waiting],
-        waiter: Option<Waiter>,
+        consequences: Consequences,
         stop: Stop,
-    ) -> Withheld {
-        let answered = payload.ids(Message::is_response).map(Json::raw);
-        let errors = answered.chain(failed.iter().map(|waiting| &*waiting.id)).map(|id| stop.rpc_error(id));
-        let mut reply = join(errors.collect(), payload.is_batch());
+    ) -> OwnReply {
+        let failed = consequences.failed.iter().map(|waiting| &*waiting.id);
+        let ids = payload.ids(Message::is_response).map(Json::raw).chain(failed);
+        let text = join(ids.map(|id| stop.rpc_error(id)).collect(), payload.is_batch());
         let ended = links.iter().filter(|link| link.status.is_some());
         let ended: Vec<_> =
             ended.map(|link| Link::new(link.call, Role::Answer).with_status(Status::Unknown)).collect();
-        self.record_stop(exchange, &stop, &ended, reply.as_deref(), None);
-        let to_upstream = error_for_upstream(exchange, payload.ids(Message::is_request), &stop);
-        let stop = Some(Box::new(stop));
-        if let Some(waiter) = waiter {
-            let text = reply.take().unwrap_or_default();
-            _ = waiter.try_send(Err(OwnReply { stop: stop.clone(), ..OwnReply::answer(text) }));
-        }
-        Withheld { reply, stop, to_upstream }
+        self.record_stop(exchange, &stop, &ended, text.as_deref(), None);
+        let mut reply = text.map(OwnReply::answer).unwrap_or_default();
+        reply.to_upstream = error_for_upstream(exchange, payload.ids(Message::is_request), &stop);
+        reply.stop = Some(Box::new(stop));
+        reply.hand_to(consequences.waiter);
+        reply
     }
 }
 
@@ -244,13 +223,24 @@ async fn learn(lessons: Vec<(Clearance, Answer)>) -> Result<(), Stop> {
     Ok(())
 }
 
-/// For whoever waits within the proxy for a request that met an HTTP error.
-fn turned_away(id: &str, response: Http<'_>, body: &str) -> OwnReply {
-    let Http::Response { status, headers } = response else { return OwnReply::default() };
-    OwnReply {
-        http_status: status,
-        stop: Some(Box::new(Stop::Unknown(format!("it answered with HTTP {status}")))),
-        challenges: headers.get_all(http::header::WWW_AUTHENTICATE).into_iter().cloned().collect(),
-        ..OwnReply::answer(http_failure(id, status, headers, body))
+/// It is an error where an HTTP error left the request unanswered, or speaks of the token or the session.
+fn answer_for_waiter(
+    payload: &Payload<'_>,
+    text: &str,
+    http: Option<Http<'_>>,
+    unanswered: Option<&Waiting>,
+) -> Result<String, OwnReply> {
+    let id =
+        unanswered.map(|waiting| &*waiting.id).or(payload.ids(Message::is_response).next().map(Json::raw));
+    match http {
+        Some(Http::Response { status, headers }) if unanswered.is_some() || matches!(status, 401 | 404) => {
+            Err(OwnReply {
+                http_status: status,
+                stop: Some(Box::new(Stop::Unknown(format!("it answered with HTTP {status}")))),
+                challenges: headers.get_all(http::header::WWW_AUTHENTICATE).into_iter().cloned().collect(),
+                ..OwnReply::answer(http_failure(id.unwrap_or("null"), status, headers, text))
+            })
+        }
+        _ => Ok(payload.json.map_or("", Json::raw).to_owned()),
     }
 }

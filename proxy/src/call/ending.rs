@@ -67,10 +67,7 @@ impl Pipeline {
         };
         for call in links.iter().filter_map(|link| self.settle(link)) {
             call.clearance.into_iter().for_each(|clearance| clearance.stop(stop));
-            if let Some(waiter) = call.waiter {
-                _ = waiter.try_send(Err(reply.clone()));
-                reply.answers_a_request = false;
-            }
+            reply.hand_to(call.waiter);
         }
         reply
     }

@@ -70,11 +70,8 @@ impl Events {
             let event = Content::from(frame?);
             match self.pipeline.deliver(&self.exchange, Arrival::Event, &event).await {
                 Ok(_) => return Some(share(&chunk, event.bytes)),
-                Err(withheld) => {
-                    if let Some(reply) = withheld.reply {
-                        return Some(message_event(&reply).into());
-                    }
-                }
+                Err(reply) if reply.answers_a_request => return Some(message_event(&reply.text).into()),
+                Err(_) => {}
             }
         }
     }

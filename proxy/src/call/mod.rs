@@ -14,6 +14,7 @@ mod events;
 mod feedback;
 pub(crate) mod gather;
 mod guard;
+mod life;
 mod metrics;
 mod own;
 mod pipeline;

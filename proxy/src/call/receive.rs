@@ -14,12 +14,13 @@ use onrecord_wire::{Content, Frame, Json, Role, Status, text_of};
 
 use super::body::{self, Broken, Incoming, Outgoing, Source};
 use super::chunks;
-use super::deliver::{Arrival, Withheld};
+use super::deliver::Arrival;
 use super::events::Events;
 use super::gather::{Gathered, gather};
+use super::life::Stage;
 use super::record::{stored_body, stored_head, unrecorded_answer};
 use super::request::OwnReply;
-use super::states::{Call, Sent, Stage};
+use super::states::{Call, Sent};
 
 /// What comes of a request. All of it is in the journal before it can be read.
 pub(crate) enum Reply {
@@ -73,11 +74,11 @@ impl Call<Sent> {
             Err(oversize) => Frame::Oversize(oversize.clone()).into(),
         };
         match pipeline.deliver(self.exchange(), Arrival::Response(stored_head(&head)), &content).await {
-            Err(Withheld { reply: Some(text), .. }) => {
+            Err(reply) if reply.answers_a_request => {
                 self.end_response();
-                return Reply::Own(OwnReply::answer(text));
+                return Reply::Own(reply);
             }
-            Err(Withheld { stop: Some(stop), .. }) => return Reply::Own(self.stop(&stop)),
+            Err(OwnReply { stop: Some(stop), .. }) => return Reply::Own(self.stop(&stop)),
             Err(_) if !self.state.is_own => {
                 return Reply::Whole(
                     self,

@@ -195,6 +195,14 @@ impl OwnReply {
         Self { text, answers_a_request: true, http_status: 200, ..Self::default() }
     }
 
+    /// Whoever waits within the proxy gets it in the agent's place.
+    pub(super) fn hand_to(&mut self, waiter: Option<Waiter>) {
+        if let Some(waiter) = waiter {
+            _ = waiter.try_send(Err(self.clone()));
+            self.answers_a_request = false;
+        }
+    }
+
     /// Why there is no answer from the upstream.
     pub(crate) fn cause(&self) -> &str {
         self.stop.as_ref().map_or(&self.text, |stop| stop.cause())

@@ -1,4 +1,4 @@
-//! The limit on what pairing keeps.
+//! The limit on the loose ends that are kept.
 
 use std::collections::VecDeque;
 
@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 /// and requests from the upstream. Past that the oldest is forgotten, and its call stays `unknown`.
 const REMEMBERED: usize = 4096;
 
-pub(super) fn remember<T>(queue: &mut VecDeque<T>, item: T) {
+pub fn remember<T>(queue: &mut VecDeque<T>, item: T) {
     if queue.len() == REMEMBERED {
         queue.pop_front();
     }

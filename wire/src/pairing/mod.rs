@@ -8,12 +8,12 @@ mod waiting;
 
 use std::collections::VecDeque;
 
+pub use limit::remember;
 pub use waiting::{Route, Waiting};
 
 use crate::json::Json;
 use crate::link::{Link, Role, Status};
 use crate::message::{Message, Payload, same_id};
-use limit::remember;
 use retries::Retries;
 use tasks::Tasks;
 use waiting::{Leg, Scope, WaitingList};

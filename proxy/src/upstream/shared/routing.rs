@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use onrecord_wire::reply::{INTERNAL_ERROR, Stop, answer_as_bare_client};
-use onrecord_wire::{Json, Message, SUBSCRIPTION_KEY, id_text};
+use onrecord_wire::{Json, Message, SUBSCRIPTION_KEY, id_text, remember};
 
 use super::audience::Audience;
 use super::discovery::Discovery;
 use super::renumber::{number_in, splice};
-use super::traffic::{Agent, Handshake, Purpose, Request, Session, Traffic, remember};
+use super::traffic::{Agent, Handshake, Purpose, Request, Session, Traffic};
 use crate::call::{Exchange, Recipient};
 
 const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";

@@ -9,8 +9,7 @@ use onrecord_wire::{Json, Route, id_text};
 use super::audience::Audience;
 use crate::call::{Caller, Exchange, Recipient};
 
-/// How many are remembered of each: cancelled requests, unanswered questions, and tasks.
-const REMEMBERED: usize = 4096;
+const MAX_CANCELLED: usize = 4096;
 
 #[derive(Default)]
 pub(super) struct Traffic {
@@ -195,15 +194,8 @@ impl Traffic {
     fn retire(&mut self, number: u64) {
         let request = self.active.remove(&number);
         self.cancelled.extend(request.map(|request| (number, Request { recipient: None, ..request })));
-        if self.cancelled.len() > REMEMBERED {
+        if self.cancelled.len() > MAX_CANCELLED {
             self.cancelled.pop_first();
         }
     }
-}
-
-pub(super) fn remember<T>(queue: &mut VecDeque<T>, item: T) {
-    if queue.len() == REMEMBERED {
-        queue.pop_front();
-    }
-    queue.push_back(item);
 }
