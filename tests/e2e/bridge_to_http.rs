@@ -203,3 +203,21 @@ fn the_id_of_a_modern_call_is_free_again_once_it_is_cancelled() {
     answer(&upstream, JSON, r#"{"id":1,"result":{}}"#);
     assert_eq!(agent.hear_json(), json!({"id": 1, "result": {}}));
 }
+
+#[test]
+fn cancelled_calls_keep_their_connections_for_a_late_answer_only_up_to_a_limit() {
+    let lab = Lab::new();
+    let (_process, mut agent, upstream) = start(&lab);
+    let mut abandon = |id: u32| {
+        agent.say(&tool_call(id, "t", json!({"text": "lorem ".repeat(6 << 20)})));
+        let mut server = upstream.accept();
+        server.read();
+        agent.say(&json!({"method": "notifications/cancelled", "params": {"requestId": id}}).to_string());
+        answer(&upstream, "202 Accepted", "");
+        server
+    };
+    let (mut first, mut second) = (abandon(1), abandon(2));
+    assert_eq!(second.read_to_close(), b"");
+    first.respond(JSON, tool_result(1, "late"));
+    assert_eq!(agent.hear_json()["id"], 1);
+}

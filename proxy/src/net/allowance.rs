@@ -5,9 +5,9 @@ use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 const SIZE: u32 = 64 * 1024 * 1024;
-/// So there are never more than 1,024.
-const SMALLEST: u32 = SIZE / 1024;
+const MAX_COUNT: u32 = 1024;
 
+#[derive(Clone)]
 pub(crate) struct Allowance(Arc<Semaphore>);
 
 impl Default for Allowance {
@@ -19,12 +19,19 @@ impl Default for Allowance {
 impl Allowance {
     /// Waits for room, which is given back by dropping it.
     pub(crate) async fn take(&self, size: usize) -> Option<OwnedSemaphorePermit> {
-        let size = u32::try_from(size).unwrap_or(SIZE).clamp(SMALLEST, SIZE);
-        Arc::clone(&self.0).acquire_many_owned(size).await.ok()
+        Arc::clone(&self.0).acquire_many_owned(counted(size)).await.ok()
+    }
+
+    pub(crate) fn try_take(&self, size: usize) -> Option<OwnedSemaphorePermit> {
+        Arc::clone(&self.0).try_acquire_many_owned(counted(size)).ok()
     }
 
     /// Waits until no message is held.
     pub(crate) async fn unused(&self) {
         _ = self.0.acquire_many(SIZE).await;
     }
+}
+
+fn counted(size: usize) -> u32 {
+    u32::try_from(size).unwrap_or(SIZE).clamp(SIZE / MAX_COUNT, SIZE)
 }

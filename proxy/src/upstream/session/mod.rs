@@ -11,30 +11,34 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use http::Method;
 use onrecord_process::{Signal, allow_descriptors};
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::oneshot;
 use tokio::task::yield_now;
 use tokio::time::timeout;
 
 use super::mcp_http::McpHttp;
 use crate::call::{Call, Caller, Cleared, Pipeline, Reply, Upstream};
+use crate::net::Allowance;
 use connection::Connection;
 use post::Line;
 
-/// Each has a connection. With this many, the next request waits.
-const MAX_IN_FLIGHT: usize = 1024;
+/// Each exchange has a connection, and both allowances may be used up.
+const DESCRIPTORS: u64 = 2560;
 /// How long a notification may hold up the lines behind it, and how long the session's DELETE may take.
 const BRIEFLY: Duration = Duration::from_secs(1);
 
 pub(super) struct HttpSession {
     connection: Arc<Connection>,
-    places: Arc<Semaphore>,
+    /// For the requests in flight. While it is used up, the next waits.
+    awaited: Allowance,
+    /// For those that were cancelled. While it is used up, the next one's connection is closed.
+    cancelled: Allowance,
 }
 
 impl HttpSession {
     pub(super) fn new(pipeline: &Arc<Pipeline>, http: McpHttp, agent: Caller) -> Self {
-        allow_descriptors(MAX_IN_FLIGHT as u64 + 512);
+        allow_descriptors(DESCRIPTORS);
         let connection = Arc::new(Connection::new(Arc::clone(pipeline), http, agent));
-        Self { connection, places: Arc::new(Semaphore::new(MAX_IN_FLIGHT)) }
+        Self { connection, awaited: Allowance::default(), cancelled: Allowance::default() }
     }
 
     async fn start_exchange(&self, mut call: Call<Cleared>) {
@@ -44,14 +48,14 @@ impl HttpSession {
             connection.session.lock().is_modern = line.is_modern;
         } else if line.is_blank {
             return;
-        } else if line.method == "notifications/cancelled" && connection.session.lock().is_modern {
+        } else if line.is_cancellation() && connection.session.lock().is_modern {
             connection.pipeline.note("over HTTP a request is cancelled by closing its connection");
             return yield_now().await;
         }
-        // Calls in flight may be waiting for an answer or a probe, so those need no room.
-        let (mut room, mut opening) = (None, None);
-        if is_request && !call.request().caller.is_internal {
-            room = Arc::clone(&self.places).acquire_owned().await.ok();
+        // Calls in flight may be waiting for an answer, a probe or their cancellation, so those need no room.
+        let (mut room, mut opening, size) = (None, None, call.request().bytes().len());
+        if !(line.method.is_empty() || line.is_cancellation() || call.request().caller.is_internal) {
+            room = self.awaited.take(size).await;
         }
         if line.is_hello() {
             opening = Some(Arc::clone(&connection.opening).lock_owned().await);
@@ -62,12 +66,13 @@ impl HttpSession {
         call.leave_queue();
         let due = (line.method != "subscriptions/listen").then(|| connection.due.subscribe());
         let (cancellation, (posting, posted)) = (call.cancellation(), oneshot::channel::<()>());
+        let cancelled = self.cancelled.clone();
         self.connection.spawn(async move {
             let closed = async {
                 cancellation.await;
-                drop(due);
-                // From 2026-07-28 on, closing its connection is what cancels a request.
-                if !line.is_modern {
+                drop((due, room));
+                // From 2026-07-28 on, closing its connection is what cancels a request. Before, a late answer may come.
+                if let (false, Some(_room)) = (line.is_modern, cancelled.try_take(size)) {
                     std::future::pending::<()>().await;
                 }
             };
@@ -76,7 +81,7 @@ impl HttpSession {
                 () = connection.post(&line, call) => {}
                 () = closed => {}
             }
-            drop((room, opening, posting));
+            drop((opening, posting));
         });
         // What follows a notification may depend on it, as a first call does on `notifications/initialized`.
         if !is_request {

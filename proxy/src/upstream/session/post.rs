@@ -41,6 +41,10 @@ impl Line {
         self.method == "initialize"
     }
 
+    pub(super) fn is_cancellation(&self) -> bool {
+        self.method == "notifications/cancelled"
+    }
+
     /// Its sender may be waiting under an id that only it knows.
     fn is_unread(&self) -> bool {
         self.ids.is_empty() && self.method.is_empty()
