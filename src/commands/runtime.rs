@@ -1,5 +1,7 @@
 //! Running a command that waits.
 
+use std::pin::Pin;
+
 use anyhow::{Context, Result};
 use tokio::runtime::Builder;
 
@@ -11,6 +13,11 @@ pub(super) fn block_on(work: impl Future<Output = Result<Exit>>) -> Result<Exit>
 
 /// 0 is one for each core.
 pub(super) fn on_threads(threads: u16, work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    run(threads, Box::pin(work))
+}
+
+/// Not generic, so that the scheduler is compiled once.
+fn run(threads: u16, work: Pin<Box<dyn Future<Output = Result<Exit>> + '_>>) -> Result<Exit> {
     let mut builder = if threads == 1 { Builder::new_current_thread() } else { Builder::new_multi_thread() };
     if threads > 1 {
         builder.worker_threads(threads.into());

@@ -28,8 +28,11 @@ struct Reading<'a> {
 
 impl Pipeline {
     /// Requests get their numbers, and their places in the guard's queue, in the order of this step.
-    pub(crate) async fn admit(self: &Arc<Self>, mut request: Request) -> Result<Call<Recorded>, OwnReply> {
-        let mut life = Life {
+    pub(crate) async fn admit(
+        self: &Arc<Self>,
+        mut request: Box<Request>,
+    ) -> Result<Call<Recorded>, OwnReply> {
+        let mut life = Box::new(Life {
             pipeline: Arc::clone(self),
             exchange: self.open_exchange(&request),
             calls: Vec::new(),
@@ -37,7 +40,7 @@ impl Pipeline {
             stage: Stage::Unsent,
             last_event_id: last_event_id(&request).map(Into::into),
             is_closed_by_cancelling: false,
-        };
+        });
         let objection = request.objection.take();
         let content = request.content(self.max_message);
         let text = text_of(content.as_ref().map_or(&[], |content| &content.bytes));
@@ -68,7 +71,7 @@ impl Pipeline {
                 exchange,
                 owner: request.caller.owner.as_deref(),
                 links: &links,
-                http: request.head.as_deref().map(Head::stored),
+                http: request.head.as_ref().map(Head::stored),
                 body: content.as_ref().map(|content| stored_body(content, payload.json)),
                 has_more: content.is_none(),
                 ..Entry::default()
@@ -144,7 +147,7 @@ impl Pipeline {
             |at: usize| links.iter().find(|link| link.item.unwrap_or(0) == at).map(|link| link.call);
         let actions = self.actions(guard, reading)?.into_iter().enumerate();
         let actions: Vec<_> = actions.filter_map(|(at, action)| Some((call_at(at), action?))).collect();
-        let head = request.head.as_deref().map(Head::stored);
+        let head = request.head.as_ref().map(Head::stored);
         Ok(guard.judge(
             &actions,
             request.caller.owner.as_ref(),

@@ -27,7 +27,7 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Pipeline {
     /// All steps of one request.
-    pub(crate) async fn carry(self: &Arc<Self>, request: Request, upstream: &dyn Upstream) -> Reply {
+    pub(crate) async fn carry(self: &Arc<Self>, request: Box<Request>, upstream: &dyn Upstream) -> Reply {
         match self.admit(request).await {
             Ok(call) => call.carry(upstream).await,
             Err(reply) => Reply::Own(reply),
@@ -63,7 +63,12 @@ impl Call<Recorded> {
     }
 }
 
-async fn clear_and_send(life: Life, request: Request, case: Case, upstream: &dyn Upstream) -> Reply {
+async fn clear_and_send(
+    life: Box<Life>,
+    request: Box<Request>,
+    case: Case,
+    upstream: &dyn Upstream,
+) -> Reply {
     let pipeline = Arc::clone(&life.pipeline);
     let calls = OwnCalls::before(&pipeline, upstream, &request, revision_of(&pipeline, &request));
     let probes = Probes { calls, turned_away: Mutex::default() };

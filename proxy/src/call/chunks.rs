@@ -30,7 +30,7 @@ struct Chunks {
     link: Link<'static>,
     from: Party,
     /// The call, if this is its response.
-    call: Option<Life>,
+    call: Option<Box<Life>>,
     unread: Unread,
     decoder: Option<Decoder>,
     redactor: StreamRedactor,
@@ -136,7 +136,7 @@ impl Chunks {
     }
 
     async fn write(&mut self, body: Body<'_>, is_last: bool) -> Result<(), Unwritten> {
-        let link = match &self.call {
+        let link = match self.call.as_deref() {
             Some(Life { stage: Stage::Answering(status), .. }) if is_last => self.link.with_status(*status),
             _ => self.link,
         };

@@ -1,8 +1,10 @@
 //! A response that is a stream of server-sent events. Each is recorded as it is taken.
 
+use std::iter;
 use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
+use futures_util::future::join_all;
 use onrecord_wire::Content;
 use onrecord_wire::http::encoding::{Decoder, Encoding};
 use onrecord_wire::sse::{Framer, message_event};
@@ -10,7 +12,10 @@ use onrecord_wire::sse::{Framer, message_event};
 use super::body::{Incoming, explain, next_chunk, share};
 use super::deliver::Arrival;
 use super::pipeline::Pipeline;
-use super::request::Exchange;
+use super::request::{Exchange, OwnReply};
+
+/// Up to here `join_all` polls in order.
+const MAX_TOGETHER: usize = 30;
 
 /// Take events with [`Self::next`] until there is none, and then [`Self::read`] more. Nothing piles up between.
 pub(crate) struct Events {
@@ -60,20 +65,21 @@ impl Events {
         }
     }
 
-    /// The next event among the bytes that have been read, or what stands in for it.
-    pub(crate) async fn next(&mut self) -> Option<Bytes> {
-        loop {
-            let chunk = self.unread.clone();
-            let mut rest = &chunk[..];
-            let frame = self.framer.next(&mut rest);
-            self.unread.advance(chunk.len() - rest.len());
-            let event = Content::from(frame?);
-            match self.pipeline.deliver(&self.exchange, Arrival::Event, &event).await {
-                Ok(_) => return Some(share(&chunk, event.bytes)),
-                Err(reply) if reply.answers_a_request => return Some(message_event(&reply.text).into()),
-                Err(_) => {}
-            }
-        }
+    /// The next few events among the bytes that have been read, or what stands in for them. They share a write.
+    pub(crate) async fn next(&mut self) -> Option<Vec<Bytes>> {
+        let chunk = self.unread.clone();
+        let mut rest = &chunk[..];
+        let events: Vec<_> =
+            iter::from_fn(|| self.framer.next(&mut rest)).take(MAX_TOGETHER).map(Content::from).collect();
+        self.unread.advance(chunk.len() - rest.len());
+        let outcomes =
+            join_all(events.iter().map(|event| self.pipeline.deliver(&self.exchange, Arrival::Event, event)))
+                .await;
+        let for_agent = |(event, outcome): (Content<'_>, Result<_, OwnReply>)| match outcome {
+            Ok(_) => Some(share(&chunk, event.bytes)),
+            Err(reply) => reply.answers_a_request.then(|| message_event(&reply.text).into()),
+        };
+        (!events.is_empty()).then(|| events.into_iter().zip(outcomes).filter_map(for_agent).collect())
     }
 
     /// Records an event that the end cut short, and returns it if it may go on. Clients discard it.

@@ -41,18 +41,12 @@ impl<'a> OwnCalls<'a> {
         request: &'a Request,
         revision: Option<String>,
     ) -> Self {
-        Self {
-            pipeline,
-            upstream,
-            caller: request.caller.internal(),
-            like: request.head.as_deref(),
-            revision,
-        }
+        Self { pipeline, upstream, caller: request.caller.internal(), like: request.head.as_ref(), revision }
     }
 
     /// `params` is the inside of a JSON object. With no capabilities declared, a modern server answers with neither
     /// a question nor a task.
-    pub(super) fn mcp_request(&self, method: &str, params: &str) -> (Request, Expected) {
+    pub(super) fn mcp_request(&self, method: &str, params: &str) -> (Box<Request>, Expected) {
         let meta = self.revision.as_deref().map(|revision| {
             let capabilities = r#""io.modelcontextprotocol/clientCapabilities":{}"#;
             format!(r#""_meta":{{"{REVISION_KEY}":{},{capabilities}}}"#, quote(revision))
@@ -85,7 +79,7 @@ impl<'a> OwnCalls<'a> {
     }
 
     /// The request as an agent would send it, so without the base's path.
-    pub(super) fn rest_request(&self, request: &OwnRequest) -> Result<Request, String> {
+    pub(super) fn rest_request(&self, request: &OwnRequest) -> Result<Box<Request>, String> {
         let (OwnRequest::Rest { method, target, body }, Some(base)) = (request, self.upstream.base()) else {
             return Err("the policy names a tool, and this is a REST API".into());
         };

@@ -15,7 +15,7 @@ use super::body::{Message, Unread};
 
 /// One line or HTTP request. Over MCP it holds a call, a batch of them, or a message that is no call.
 pub(crate) struct Request {
-    pub(crate) head: Option<Box<Head>>,
+    pub(crate) head: Option<Head>,
     pub(crate) body: RequestBody,
     pub(crate) caller: Caller,
     /// Why the door will not let it pass. It is recorded all the same.
@@ -110,21 +110,17 @@ pub(crate) struct Exchange {
 }
 
 impl Request {
-    pub(crate) fn new(head: Option<Head>, body: impl Into<RequestBody>, caller: Caller) -> Self {
-        Self {
-            head: head.map(Box::new),
-            body: body.into(),
-            caller,
-            objection: None,
-            is_second_attempt: false,
-        }
+    /// Boxed, since each step that it is handed to would otherwise copy it.
+    pub(crate) fn new(head: Option<Head>, body: impl Into<RequestBody>, caller: Caller) -> Box<Self> {
+        Box::new(Self { head, body: body.into(), caller, objection: None, is_second_attempt: false })
     }
 
     /// The request to make if the upstream turns this one away without running it. There is no third.
-    pub(crate) fn second_attempt(&self) -> Option<Self> {
+    pub(crate) fn second_attempt(&self) -> Option<Box<Self>> {
         let (RequestBody::Whole(bytes), false) = (&self.body, self.is_second_attempt) else { return None };
-        let copy = Self::new(self.head.as_deref().cloned(), bytes.clone(), self.caller.clone());
-        Some(Self { is_second_attempt: true, ..copy })
+        let mut copy = Self::new(self.head.clone(), bytes.clone(), self.caller.clone());
+        copy.is_second_attempt = true;
+        Some(copy)
     }
 
     pub(crate) fn headers(&self) -> Option<&HeaderMap> {

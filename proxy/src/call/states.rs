@@ -15,13 +15,13 @@ use super::pipeline::Pipeline;
 use super::request::{Exchange, Head, OwnReply, Request, RequestBody};
 
 pub(crate) struct Call<State> {
-    pub(super) life: Life,
+    pub(super) life: Box<Life>,
     pub(super) state: State,
 }
 
 /// It is in the journal.
 pub(crate) struct Recorded {
-    pub(super) request: Request,
+    pub(super) request: Box<Request>,
     pub(super) verdict: Verdict,
     /// Its line, if that has yet to reach the disk.
     pub(super) unsynced: Option<Ticket>,
@@ -29,7 +29,7 @@ pub(crate) struct Recorded {
 
 /// The guard lets these very bytes pass.
 pub(crate) struct Cleared {
-    pub(super) request: Request,
+    pub(super) request: Box<Request>,
     pub(super) permit: Permit,
 }
 
@@ -86,20 +86,20 @@ impl Call<Cleared> {
 
     /// Frames a line for an HTTP upstream: a head in place of its line end. That is recorded too.
     pub(crate) fn address(&mut self, head: Head) {
-        let Life { pipeline, exchange, calls, .. } = &mut self.life;
+        let Life { pipeline, exchange, calls, .. } = &mut *self.life;
         exchange.number = Some(exchange.route.exchange);
         let links: Vec<_> = calls.iter().map(|call| Link::new(*call, Role::Related)).collect();
         let entry =
             Entry { exchange: exchange.number, links: &links, http: Some(head.stored()), ..Entry::default() };
         pipeline.record.write_now(&entry);
-        self.state.request.head = Some(Box::new(head));
+        self.state.request.head = Some(head);
         if let RequestBody::Whole(line) = &mut self.state.request.body {
             *line = line.slice_ref(line.trim_ascii());
         }
     }
 
     /// Hands out the request, to be written at once. It fails if the call was cancelled or its session has ended.
-    pub(crate) fn send(self) -> Result<(Call<Sent>, Request), OwnReply> {
+    pub(crate) fn send(self) -> Result<(Call<Sent>, Box<Request>), OwnReply> {
         let Self { mut life, state: Cleared { request, permit } } = self;
         let table = &life.pipeline.table;
         if !life.calls.iter().all(|call| table.mark_sent(*call)) {
@@ -123,7 +123,7 @@ impl Call<Sent> {
 
     /// Whether the ledger has to learn from its answer.
     pub(super) fn needs_answer(&self) -> bool {
-        let Life { pipeline, calls, .. } = &self.life;
+        let Life { pipeline, calls, .. } = &*self.life;
         pipeline.has_rules()
             && calls.iter().any(|call| pipeline.table.update(*call, |call| call.needs_answer()) == Some(true))
     }
@@ -146,7 +146,7 @@ impl Call<Sent> {
     /// Its stream has ended. Requests that a client can resume go on waiting; the others get these replies.
     pub(crate) fn end_stream(mut self, cause: &str) -> Vec<OwnReply> {
         let waiting = self.life.end();
-        let Life { pipeline, exchange, last_event_id, .. } = &self.life;
+        let Life { pipeline, exchange, last_event_id, .. } = &*self.life;
         let can_resume = |waiting: &Waiting| !waiting.is_modern && last_event_id.is_some();
         let (resumable, lost): (Vec<_>, Vec<_>) = waiting.into_iter().partition(can_resume);
         let note = "the upstream ended the stream before its answer, and the agent may resume it";

@@ -63,7 +63,7 @@ impl OAuthHttpClient for Transport {
                 // Only a registration may follow, and other statuses would lose its body.
                 let follows = operation.redirect_policy == OAuthHttpRedirectPolicy::Follow
                     && matches!(response.status().as_u16(), 307 | 308);
-                let Some(location) = headers::text(response.headers(), &LOCATION).filter(|_| follows) else {
+                let (true, Some(location)) = (follows, headers::text(response.headers(), &LOCATION)) else {
                     return Ok(response);
                 };
                 *request.uri_mut() =

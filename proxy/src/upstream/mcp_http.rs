@@ -22,7 +22,7 @@ impl McpHttp {
                 Box::pin(async {
                     let pipeline = Arc::clone(call.pipeline());
                     call.receive_mcp(response).await;
-                    pipeline.carry(*request, self).await
+                    pipeline.carry(request, self).await
                 })
                 .await
             }

@@ -76,7 +76,7 @@ impl Remote {
             Err(stop) => return Err(call.stop(&stop)),
         };
         let (call, request) = call.send()?;
-        let copy = login.as_ref().and_then(|_| request.second_attempt()).map(Box::new);
+        let copy = login.as_ref().and_then(|_| request.second_attempt());
         let Some(mut head) = request.head else {
             return Err(call.stop(&Stop::Unsent("it takes only HTTP".into())));
         };
@@ -84,7 +84,7 @@ impl Remote {
         if let Some((_, token)) = &login {
             head.parts.headers.insert(AUTHORIZATION, token.header.clone());
         }
-        let response = match self.endpoint.send(connection, *head, call.outgoing(request.body)).await {
+        let response = match self.endpoint.send(connection, head, call.outgoing(request.body)).await {
             Ok(response) => response,
             Err(stop) => return Err(call.stop(&stop)),
         };

@@ -123,19 +123,19 @@ impl Script {
         Caller::connected_to(Arc::clone(&self.agent) as _)
     }
 
-    pub(super) fn request(&self, id: u64, name: &str, text: &str) -> Request {
+    pub(super) fn request(&self, id: u64, name: &str, text: &str) -> Box<Request> {
         let call = json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": name, "arguments": {"text": text}}});
         self.message(name, &call)
     }
 
-    pub(super) fn cancellation(&self, id: u64) -> Request {
+    pub(super) fn cancellation(&self, id: u64) -> Box<Request> {
         self.message(
             "",
             &json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}}),
         )
     }
 
-    fn message(&self, path: &str, message: &Value) -> Request {
+    fn message(&self, path: &str, message: &Value) -> Box<Request> {
         let request = http::Request::post(format!("/{path}")).header("content-type", "application/json");
         let (parts, ()) = request.body(()).unwrap().into_parts();
         let head = (self.transport != Transport::Lines).then(|| Head { target: parts.uri.clone(), parts });
@@ -159,7 +159,7 @@ impl Script {
         }
     }
 
-    pub(super) async fn carry(&self, request: Request) {
+    pub(super) async fn carry(&self, request: Box<Request>) {
         self.take(self.pipeline.carry(request, self).await);
     }
 

@@ -57,9 +57,10 @@ impl Handler for RestDoor {
             let reason = "the path's `..` leads out of the API. Write the path plainly.";
             Box::new(Stop::refused(RefusalCode::Ambiguous, reason.into()))
         });
-        let request = Request::new(Some(Head { parts, target }), body, Caller { owner, ..Caller::default() });
-        let mut response = match self.pipeline.carry(Request { objection, ..request }, &*self.upstream).await
-        {
+        let mut request =
+            Request::new(Some(Head { parts, target }), body, Caller { owner, ..Caller::default() });
+        request.objection = objection;
+        let mut response = match self.pipeline.carry(request, &*self.upstream).await {
             Reply::Whole(_, response) => response.map(body::whole),
             Reply::Chunks(response) => response,
             Reply::Own(reply) => return respond_with_problem(reply),

@@ -113,8 +113,8 @@ impl Connection {
             _ => false,
         };
         if let (true, [_, ..], Some(mut request)) = (is_mended, &line.ids[..], copy) {
-            request.head = Some(Box::new(self.head_for(line, &request).await));
-            responded.second_attempt = Some(Box::new(request));
+            request.head = Some(self.head_for(line, &request).await);
+            responded.second_attempt = Some(request);
         }
         Ok(responded)
     }

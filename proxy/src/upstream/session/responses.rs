@@ -129,8 +129,10 @@ impl Connection {
     ) -> String {
         while events.read().await {
             let _due = self.due.subscribe();
-            while let Some(event) = events.next().await {
-                self.take_event(&text_of(&event), progress).await;
+            while let Some(together) = events.next().await {
+                for event in together {
+                    self.take_event(&text_of(&event), progress).await;
+                }
             }
             if call.is_some_and(|call| !call.is_open()) {
                 self.spawn(async move { _ = timeout(END_WAIT, events.read()).await });

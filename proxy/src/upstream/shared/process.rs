@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use super::discovery::Discovery;
 use super::renumber::{cancellation, readdress};
 use super::routing::Routed;
-use super::traffic::{Agent, Purpose, Request, Traffic};
+use super::traffic::{Agent, Purpose, SentRequest, Traffic};
 use crate::call::body::content_of;
 use crate::call::{Delivery, Exchange, Pipeline};
 use crate::error::Error;
@@ -96,7 +96,7 @@ impl Process {
     }
 
     /// Answers a `server/discover` at which the process was silent, or exited.
-    pub(super) async fn give_up_discovery(&self, request: Request) {
+    pub(super) async fn give_up_discovery(&self, request: SentRequest) {
         self.pipeline.note("server/discover got no answer, and the proxy says that the method is not known");
         let answer = readdress(self.discovery.note_silence(), &request.id);
         pass_on(&self.pipeline, Routed::answer(answer, request), None).await;

@@ -8,7 +8,7 @@ use onrecord_wire::{Json, Message, SUBSCRIPTION_KEY, id_text, remember};
 use super::audience::Audience;
 use super::discovery::Discovery;
 use super::renumber::{number_in, splice};
-use super::traffic::{Agent, Handshake, Purpose, Request, Session, Traffic};
+use super::traffic::{Agent, Handshake, Purpose, SentRequest, Session, Traffic};
 use crate::call::{Exchange, Recipient};
 
 const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";
@@ -28,8 +28,8 @@ pub(super) struct Routed {
 type Stream = (Exchange, Arc<dyn Recipient>);
 
 impl Routed {
-    pub(super) fn answer(text: String, request: Request) -> Self {
-        let Request { exchange, recipient, .. } = request;
+    pub(super) fn answer(text: String, request: SentRequest) -> Self {
+        let SentRequest { exchange, recipient, .. } = request;
         Self { text, exchange, recipients: recipient.into_iter().collect(), reply: None }
     }
 
@@ -167,7 +167,7 @@ impl Traffic {
     }
 }
 
-fn request_stream(request: &Request) -> Option<Stream> {
+fn request_stream(request: &SentRequest) -> Option<Stream> {
     let recipient = request.recipient.clone().filter(|recipient| recipient.is_listening())?;
     Some((request.exchange.clone(), recipient))
 }

@@ -19,9 +19,9 @@ pub(super) struct Traffic {
     pub(super) sessions: HashMap<Arc<str>, Session>,
     pub(super) last_agent: Option<Agent>,
     /// By the number that the process knows each by.
-    pub(super) active: BTreeMap<u64, Request>,
+    pub(super) active: BTreeMap<u64, SentRequest>,
     /// An answer may still come, for the record.
-    cancelled: BTreeMap<u64, Request>,
+    cancelled: BTreeMap<u64, SentRequest>,
     /// By their ids.
     pub(super) questions: VecDeque<(String, Agent)>,
     pub(super) tasks: VecDeque<(String, Agent)>,
@@ -52,7 +52,7 @@ pub(super) struct Session {
     pub(super) subscriptions: HashSet<String>,
 }
 
-pub(super) struct Request {
+pub(super) struct SentRequest {
     pub(super) agent: Agent,
     pub(super) exchange: Exchange,
     /// These two as the agent spelled them.
@@ -97,7 +97,7 @@ impl Session {
     }
 }
 
-impl Request {
+impl SentRequest {
     pub(super) fn is_subscription(&self) -> bool {
         matches!(self.purpose, Purpose::Subscription)
     }
@@ -119,20 +119,20 @@ impl Traffic {
     }
 
     /// Returns the number under which to send it.
-    pub(super) fn add(&mut self, request: Request) -> u64 {
+    pub(super) fn add(&mut self, request: SentRequest) -> u64 {
         self.last_number += 1;
         (self.last_agent, self.used_at) = (Some(request.agent.clone()), Some(Instant::now()));
         self.active.insert(self.last_number, request);
         self.last_number
     }
 
-    pub(super) fn take_request(&mut self, number: u64) -> Option<Request> {
+    pub(super) fn take_request(&mut self, number: u64) -> Option<SentRequest> {
         self.active.remove(&number).or_else(|| self.cancelled.remove(&number))
     }
 
     /// The number of an agent's request, which is no longer waited for.
     pub(super) fn cancel(&mut self, agent: &Agent, id: Json<'_>) -> Option<u64> {
-        let is_named = |request: &Request| Json::parse(&request.id).map(id_text) == Some(id_text(id));
+        let is_named = |request: &SentRequest| Json::parse(&request.id).map(id_text) == Some(id_text(id));
         let (&number, _) =
             self.active.iter().find(|(_, request)| request.agent == *agent && is_named(request))?;
         self.retire(number);
@@ -182,7 +182,7 @@ impl Traffic {
         self.sessions.get(agent.session()?)
     }
 
-    pub(super) fn calls(&self) -> impl DoubleEndedIterator<Item = &Request> {
+    pub(super) fn calls(&self) -> impl DoubleEndedIterator<Item = &SentRequest> {
         self.active.values().filter(|request| !request.is_subscription())
     }
 
@@ -193,7 +193,7 @@ impl Traffic {
 
     fn retire(&mut self, number: u64) {
         let request = self.active.remove(&number);
-        self.cancelled.extend(request.map(|request| (number, Request { recipient: None, ..request })));
+        self.cancelled.extend(request.map(|request| (number, SentRequest { recipient: None, ..request })));
         if self.cancelled.len() > MAX_CANCELLED {
             self.cancelled.pop_first();
         }

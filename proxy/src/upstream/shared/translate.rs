@@ -5,7 +5,7 @@ use onrecord_wire::{Json, Message};
 use super::audience::Audience;
 use super::discovery::is_discovery;
 use super::renumber::{cancellation, splice};
-use super::traffic::{Agent, Handshake, Purpose, Request, Traffic};
+use super::traffic::{Agent, Handshake, Purpose, SentRequest, Traffic};
 use crate::call::{Call, Caller, Sent};
 
 pub(super) enum Translated {
@@ -72,7 +72,7 @@ impl Traffic {
         } else {
             Purpose::Call
         };
-        self.add(Request {
+        self.add(SentRequest {
             agent,
             exchange,
             id: id.raw().to_owned(),

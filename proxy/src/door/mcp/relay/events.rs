@@ -66,8 +66,8 @@ impl EventRelay {
     /// Events that came together go on together, which saves a write to the agent for each.
     async fn take_events(&mut self) -> Bytes {
         let mut all = Vec::new();
-        while let Some(event) = self.events.next().await {
-            all.push(self.take(event));
+        while let Some(events) = self.events.next().await {
+            all.extend(events.into_iter().map(|event| self.take(event)));
         }
         if all.len() == 1 { all.swap_remove(0) } else { all.concat().into() }
     }

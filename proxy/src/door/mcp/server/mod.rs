@@ -85,7 +85,7 @@ impl Server {
     async fn manage(
         &self,
         method: &Method,
-        request: Request,
+        request: Box<Request>,
         session: Named,
         seat: &Seated,
     ) -> Response<Outgoing> {
@@ -125,7 +125,7 @@ impl Server {
         }
     }
 
-    async fn post(&self, mut request: Request, session: Named) -> Response<Outgoing> {
+    async fn post(&self, mut request: Box<Request>, session: Named) -> Response<Outgoing> {
         let stream_of_2024 = session.iter().flatten().find(|session| session.is_2024).cloned();
         let verdict = session.and_then(|session| self.read_post(&request, session));
         let (post, session) = verdict.as_ref().cloned().unwrap_or_default();
