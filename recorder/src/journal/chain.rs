@@ -26,11 +26,11 @@ impl Head {
         let mut hash = Context::new(&SHA256);
         hash.update(&self.0);
         hash.update(unfinished_line);
-        let mut hex = [0; 64];
-        for (pair, byte) in hex.chunks_exact_mut(2).zip(hash.finish().as_ref()) {
-            pair.copy_from_slice(
-                &[byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)]),
-            );
+        // Arithmetic in place of a table, so that all digits are made at once.
+        let digit = |nibble: u8| nibble + if nibble < 10 { b'0' } else { b'a' - 10 };
+        let (digest, mut hex) = (hash.finish(), [0; 64]);
+        for (pair, byte) in hex.as_chunks_mut().0.iter_mut().zip(digest.as_ref()) {
+            *pair = [digit(byte >> 4), digit(byte & 15)];
         }
         Self(hex)
     }

@@ -2,6 +2,7 @@
 
 mod call_id;
 mod chain;
+mod clock;
 mod disk;
 mod entry;
 mod header;

@@ -8,13 +8,11 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use http::HeaderMap;
 use jiff::Timestamp;
-use jiff::fmt::temporal::DateTimePrinter;
 use onrecord_wire::{Json, Link};
 
+use super::clock::write_time;
 use super::entry::{Body, Content, Entry, Http, Kind};
 use crate::redact::Redactor;
-
-const CLOCK: DateTimePrinter = DateTimePrinter::new().precision(Some(6));
 
 pub(super) struct Renderer<'a> {
     pub(super) line: &'a mut Vec<u8>,
@@ -26,8 +24,7 @@ pub(super) struct Renderer<'a> {
 impl Renderer<'_> {
     pub(super) fn open(&mut self, kind: Kind, at: Timestamp, since_start: Duration) {
         self.raw(r#"{"at":""#);
-        // Writing to a vector cannot fail.
-        _ = CLOCK.print_timestamp(&at, &mut *self.line);
+        write_time(at, self.line);
         self.raw(r#"","us":"#);
         self.number(u64::try_from(since_start.as_micros()).unwrap_or(u64::MAX));
         self.word(r#","kind":""#, kind.as_str());
