@@ -229,13 +229,30 @@ fn container_length(bytes: &[u8]) -> usize {
 /// The length, with both quotes, of the string that `bytes` starts with.
 #[inline]
 fn string_length(bytes: &[u8]) -> usize {
-    let mut at = 1;
-    while let Some(found) = bytes.get(at..).and_then(find_quote_or_escape) {
-        at += found;
-        if bytes[at] == b'"' {
-            return at + 1;
+    match bytes.get(1..).and_then(find_quote_or_escape) {
+        Some(found) if bytes[1 + found] == b'"' => found + 2,
+        Some(found) => length_with_escapes(bytes, found + 2),
+        None => bytes.len(),
+    }
+}
+
+/// The same, for a string whose first backslash is just before `from`. JSON inside a string has one every few
+/// bytes, so whole blocks are passed over where each quote has exactly one before it.
+fn length_with_escapes(bytes: &[u8], from: usize) -> usize {
+    const BLOCK: usize = 64;
+    let is_end = |at: &usize| {
+        bytes[*at] == b'"' && bytes[..*at].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 0
+    };
+    for start in (from..bytes.len()).step_by(BLOCK) {
+        let end = bytes.len().min(start + BLOCK);
+        let triples = bytes[start..end].iter().zip(&bytes[start - 1..]).zip(&bytes[start - 2..]);
+        // With no branch in it, this is vectorised.
+        let may_end = triples.fold(false, |any, ((byte, before), earlier)| {
+            any | ((*byte == b'"') & ((*before != b'\\') | (*earlier == b'\\')))
+        });
+        if may_end && let Some(quote) = (start..end).find(is_end) {
+            return quote + 1;
         }
-        at += 2;
     }
     bytes.len()
 }
@@ -323,5 +340,17 @@ mod tests {
             assert_eq!(Json::parse(&text).unwrap().is_too_deep(), too_deep, "{depth}");
         }
         assert!(!Json::parse(&quote(&"[".repeat(500))).unwrap().is_too_deep());
+    }
+
+    #[test]
+    fn a_string_ends_at_its_own_quote_wherever_its_escapes_fall() {
+        for (start, padding, end) in ["", "\"", "\\", "\n"].into_iter().flat_map(|start| {
+            (0..140).flat_map(move |padding| {
+                ["", "\"", "\\", "\\\"", "\"\\", "\\\\"].map(|end| (start, padding, end))
+            })
+        }) {
+            let text = quote(&format!("{start}{}{end}", "a".repeat(padding)));
+            assert_eq!(string_length(format!(r#"{text},"next""#).as_bytes()), text.len(), "{text}");
+        }
     }
 }
