@@ -2,9 +2,18 @@
 
 use std::sync::LazyLock;
 
+use http::HeaderMap;
+use http::header::{CONTENT_RANGE, CONTENT_TYPE, LINK, LOCATION};
+use onrecord_wire::http::headers;
 use onrecord_wire::json::quote;
 use onrecord_wire::{Json, text_of};
 use regex::Regex;
+
+use crate::things::has_phrase;
+use crate::words::{self, Class};
+
+/// A longer text is about something, and may have any words in it.
+const LONGEST_DENIAL: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -28,10 +37,12 @@ pub struct Answer {
     pub(crate) location: Option<String>,
     /// Whether `text` is the proxy's and not the upstream's.
     pub(crate) is_lost: bool,
+    /// Whether `result` was XML, in which one item is a list too.
+    pub(crate) is_xml: bool,
+    /// How many items its headers say that a listing has in all. A next page counts as more than any.
+    pub(crate) total: Option<usize>,
 }
 
-static SAYS_MISSING: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"(?i-u)not found|no such|not exist|n't exist|\b404\b").ok());
 /// The server gave up on its own backend, which may have acted.
 static SAYS_UNSURE: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r"(?i-u)timed? ?out|deadline|connection (reset|closed)|internal (server )?error|\b50[0234]\b")
@@ -40,7 +51,8 @@ static SAYS_UNSURE: LazyLock<Option<Regex>> = LazyLock::new(|| {
 
 impl Answer {
     pub fn bare(outcome: Outcome) -> Self {
-        Self { outcome, result: None, text: None, status: None, location: None, is_lost: false }
+        let (result, text, status, location, total) = Default::default();
+        Self { outcome, result, text, status, location, is_lost: false, is_xml: false, total }
     }
 
     /// No answer, for this cause.
@@ -84,7 +96,7 @@ impl Answer {
         Self { result, text: Some(quote(&text)), ..Self::bare(outcome) }
     }
 
-    pub fn of_http(status: u16, location: Option<&str>, body: &[u8]) -> Self {
+    pub fn of_http(status: u16, headers: &HeaderMap, body: &[u8]) -> Self {
         let outcome = match status {
             200..=299 => Outcome::Succeeded,
             404 | 410 => Outcome::Missing,
@@ -93,18 +105,41 @@ impl Answer {
             _ => Outcome::Unknown,
         };
         let text = text_of(body);
+        let json = Json::parse(&text).map(|json| json.raw().to_owned());
+        let is_xml = headers::text(headers, &CONTENT_TYPE).is_some_and(|kind| kind.contains("xml"));
         Self {
             outcome,
-            result: Json::parse(&text).map(|json| json.raw().to_owned()),
+            is_xml,
+            total: total_in(headers),
+            result: json.or_else(|| is_xml.then(|| crate::xml::as_json(&text)).flatten()),
             text: Some(quote(&text)),
             status: Some(status.to_string()),
-            location: location.map(quote),
+            location: headers::text(headers, &LOCATION).map(quote),
             is_lost: false,
         }
     }
 
     pub fn result(&self) -> Option<Json<'_>> {
         Json::parse(self.result.as_deref()?)
+    }
+
+    /// Whether it says that what the call names does not exist. Many tools say so in a success.
+    pub(crate) fn says_absent(&self) -> bool {
+        if self.outcome != Outcome::Succeeded || self.status.is_some() {
+            return self.outcome == Outcome::Missing;
+        }
+        let text = self.text().trim().to_lowercase();
+        let is_error =
+            self.result().is_none_or(|result| result.get("error").or(result.get("result")).is_some());
+        text == "null"
+            || (is_error
+                && text.len() <= LONGEST_DENIAL
+                && !text.contains("\n\n")
+                && words::says(Class::Missing, &text))
+    }
+
+    pub(crate) fn has_status(&self, status: &str) -> bool {
+        self.status.as_deref() == Some(status)
     }
 
     /// A short line for a person.
@@ -123,9 +158,24 @@ impl Answer {
     }
 }
 
+fn total_in(headers: &HeaderMap) -> Option<usize> {
+    let total = |(name, value): (&http::HeaderName, &http::HeaderValue)| {
+        let value = value.to_str().ok()?;
+        match name.as_str().trim_start_matches("x-") {
+            _ if name == LINK => value.contains("next").then_some(usize::MAX),
+            _ if name == CONTENT_RANGE => value.rsplit('/').next()?.parse().ok(),
+            name if name.starts_with("next") && !value.is_empty() => Some(usize::MAX),
+            name if name.starts_with("total") && !name.contains("page") => value.parse().ok(),
+            _ => None,
+        }
+    };
+    headers.iter().filter_map(total).max()
+}
+
 fn failure(text: &str) -> Outcome {
-    let says = |pattern: &Option<Regex>| pattern.as_ref().is_some_and(|pattern| pattern.is_match(text));
-    match (says(&SAYS_UNSURE), says(&SAYS_MISSING)) {
+    let is_unsure = SAYS_UNSURE.as_ref().is_some_and(|pattern| pattern.is_match(text));
+    let is_missing = words::says(Class::Missing, &text.to_lowercase()) || has_phrase(text, "404");
+    match (is_unsure, is_missing) {
         (true, _) => Outcome::Unknown,
         (_, true) => Outcome::Missing,
         _ => Outcome::Failed,

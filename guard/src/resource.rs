@@ -4,10 +4,10 @@ use std::fmt;
 use std::str::FromStr;
 
 use percent_encoding::percent_decode_str;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Segments joined by `/`. Within a segment, `%`, `/` and control characters are percent-encoded.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Resource(pub(crate) String);
 
 impl Resource {
@@ -23,6 +23,15 @@ impl Resource {
         self.0.split('/').next().unwrap_or("")
     }
 
+    /// Its last segment.
+    pub(crate) fn key(&self) -> String {
+        self.segments().last().unwrap_or_default()
+    }
+
+    pub(crate) fn is_at_or_below(&self, container: &Self) -> bool {
+        self == container || self.is_below(container)
+    }
+
     /// Its containers, the nearest first.
     pub(crate) fn ancestors(&self) -> impl Iterator<Item = Self> {
         self.0.rmatch_indices('/').map(|(end, _)| Self(self.0[..end].to_owned()))
@@ -34,11 +43,7 @@ impl Resource {
 
     /// Its name after `from`, which is itself or one of its containers, has become `to`.
     pub(crate) fn moved(&self, from: &Self, to: &Self) -> Self {
-        if self == from || self.is_below(from) {
-            Self(self.0.replacen(&from.0, &to.0, 1))
-        } else {
-            self.clone()
-        }
+        if self.is_at_or_below(from) { Self(self.0.replacen(&from.0, &to.0, 1)) } else { self.clone() }
     }
 }
 

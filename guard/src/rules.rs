@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::auto::{self, Shape};
+use crate::auto::{self, RestGuesser};
 use crate::{Policy, PolicyError};
 
 #[derive(Clone, Debug)]
@@ -14,10 +14,8 @@ pub enum Rules {
     Fixed(Arc<Policy>),
     /// Written by this function from the tool list.
     FromTools(fn(&[Value]) -> String),
-    /// Written from each path's shape. `base` is the path in `--url`.
-    FromPaths {
-        base: String,
-    },
+    /// Written for each request.
+    Rest(Arc<RestGuesser>),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -42,7 +40,7 @@ impl Rules {
     ) -> Result<Self, RulesError> {
         let text = match (name, rest_base) {
             ("auto", None) => return Ok(Self::FromTools(auto::for_tools)),
-            ("auto", Some(base)) => return Ok(Self::FromPaths { base: base.to_owned() }),
+            ("auto", Some(base)) => return Ok(Self::Rest(RestGuesser::new(base, None).into())),
             ("read-only", None) => return Ok(Self::FromTools(auto::read_only)),
             ("read-only", Some(_)) => auto::read_only(&[]),
             _ => match Policy::shipped(name) {
@@ -59,24 +57,12 @@ impl Rules {
         matches!(self, Self::FromTools(_))
     }
 
-    /// The shape of a path that the upstream would see, where the policy depends on that.
-    pub fn shape_of(&self, path: &str) -> Option<Shape> {
-        match self {
-            Self::FromPaths { base } => Shape::of(path, base),
-            _ => None,
-        }
-    }
-
-    /// The policy for an upstream with these tools or paths. Each shape comes with whether it is a collection.
-    pub fn policy<'a>(
-        &self,
-        tools: &[Value],
-        shapes: impl IntoIterator<Item = (&'a Shape, bool)>,
-    ) -> Result<Arc<Policy>, PolicyError> {
+    /// The policy for an upstream with these tools. A guess about a REST API has none for all requests.
+    pub fn policy(&self, tools: &[Value]) -> Result<Arc<Policy>, PolicyError> {
         let text = match self {
             Self::Fixed(policy) => return Ok(Arc::clone(policy)),
             Self::FromTools(write) => write(tools),
-            Self::FromPaths { .. } => auto::for_shapes(shapes),
+            Self::Rest(_) => return Ok(Arc::default()),
         };
         Policy::parse("auto", &text).map(Arc::new)
     }

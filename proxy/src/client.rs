@@ -197,7 +197,7 @@ impl Client {
         self.pipeline.stop_session(&self.calls().caller.session_exchange(), cause);
         self.pipeline.seal(cause);
         _ = self.upstream.stop(Signal::TERMINATE).await;
-        self.pipeline.finish_undoing().await;
+        self.pipeline.finish().await;
     }
 
     fn calls(&self) -> OwnCalls<'_> {

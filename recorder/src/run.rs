@@ -91,14 +91,17 @@ impl Run {
     }
 
     /// Reads no more than each journal's first line.
-    pub fn tags(&self) -> Result<BTreeMap<String, String>, Error> {
-        let mut tags = BTreeMap::new();
+    pub fn headers(&self) -> Result<Vec<Header>, Error> {
+        let mut headers = Vec::new();
         for number in self.journals()? {
             let mut reader = LineReader::open(&self.journal_path(number))?;
-            let header = reader.next_line()?.and_then(|line| serde_json::from_slice::<Header>(line).ok());
-            tags.extend(header.into_iter().flat_map(|header| header.tags));
+            headers.extend(reader.next_line()?.and_then(|line| serde_json::from_slice::<Header>(line).ok()));
         }
-        Ok(tags)
+        Ok(headers)
+    }
+
+    pub fn tags(&self) -> Result<BTreeMap<String, String>, Error> {
+        Ok(self.headers()?.into_iter().flat_map(|header| header.tags).collect())
     }
 
     pub fn is_live(&self) -> bool {

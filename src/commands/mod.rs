@@ -1,6 +1,9 @@
 //! One module for each command.
 
+mod approve;
+mod by_hand;
 mod calls;
+mod changes;
 mod check;
 mod compare;
 mod demo;
@@ -83,6 +86,10 @@ pub(crate) enum Command {
     Policy(policy::Command),
     /// List who owns what, or change that by hand
     Owned(owned::Args),
+    /// Let one refused call pass once, or list the latest refusals
+    Approve(approve::Args),
+    /// List who created, changed and deleted what, across runs
+    Changes(changes::Args),
     /// List who holds which credential lock
     Locks(locks::Args),
     /// Remove what an owner, run or tag left behind upstream
@@ -129,6 +136,8 @@ impl Command {
             Self::Lint(args) => block_on(args.run(home)),
             Self::Policy(command) => block_on(command.run(home)),
             Self::Owned(args) => args.run(home),
+            Self::Approve(args) => args.run(home),
+            Self::Changes(args) => args.run(home),
             Self::Locks(args) => args.run(home),
             Self::Sweep(args) => block_on(args.run(home)),
             Self::Seat(args) => args.run(home),

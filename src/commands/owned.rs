@@ -1,19 +1,18 @@
 //! `onrecord owned`
 
-use std::io::Write;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use clap::Subcommand;
-use onrecord_guard::ledger::{Claimant, Doubt, Holding, Selection, Workspace};
+use onrecord_guard::ledger::{Claimant, Doubt, Holding, Right, Selection, Workspace};
 use onrecord_guard::{Ledger, Resource};
-use onrecord_recorder::journal::{Entry, Header, Journal};
-use onrecord_recorder::{Home, RunId};
+use onrecord_recorder::Home;
 use serde::Serialize;
 
 use super::Exit;
-use super::setup::{new_redactor, open_ledger};
-use crate::terminal::{self, Cell, Column, Format, Table, safe, style, units};
+use super::by_hand::ByHand;
+use super::setup::{open_ledger, open_seats};
+use crate::terminal::{self, Cell, Column, Format, Table, style, units};
 use crate::values;
 
 #[derive(clap::Args)]
@@ -46,7 +45,7 @@ pub(super) struct SelectionArgs {
 
 #[derive(Subcommand)]
 enum Change {
-    /// Give a resource to an owner by hand
+    /// Lend a resource to an owner, who may then change it. No sweep removes it
     Grant {
         /// Named like a path, such as widget/3
         resource: Resource,
@@ -56,6 +55,12 @@ enum Change {
         /// Its name or id [default: the only one]
         #[arg(long, value_name = "NAME")]
         workspace: Option<String>,
+        /// Also lend all below it that no other owner has
+        #[arg(long, conflicts_with = "inside")]
+        below: bool,
+        /// Only let the owner create in it
+        #[arg(long)]
+        inside: bool,
     },
     /// Take a resource, and all below it, from its owner. The upstream is not touched
     Release {
@@ -135,6 +140,9 @@ impl Report<'_> {
                     Cell::styled("not owned: its delete or move had no clear outcome", style::DOUBTFUL)
                 }
                 (None, Some(main)) => format!("another name of {main}").into(),
+                (None, None) if holding.right == Right::Lent => "lent".into(),
+                (None, None) if holding.right == Right::LentBelow => "lent, with all below it".into(),
+                (None, None) if holding.right == Right::LentInside => "lent, only to create in".into(),
                 (None, None) => Cell::styled(format!("from {} {}", holding.run, holding.call), style::QUIET),
             };
             table.push([
@@ -163,21 +171,21 @@ impl Report<'_> {
 }
 
 impl Change {
-    /// The record comes first, as it does for a call.
     fn make(self, home: &Home, ledger: &Ledger) -> Result<Exit> {
-        let run: RunId = format!("by-hand-{}", RunId::fresh()?).parse()?;
+        let by_hand = ByHand::new(home)?;
         let done = match self {
-            Self::Grant { resource, owner, workspace } => {
+            Self::Grant { resource, owner, workspace, below, inside } => {
                 let workspace = Arc::new(choose(ledger, workspace)?);
-                let done = record(
-                    home,
-                    &run,
-                    format!("granted {resource} to {owner} in workspace {}", workspace.id),
-                )?;
-                let before = ledger.grant(
-                    &resource,
-                    &Claimant { workspace, owner, run: run.to_string(), ..Claimant::default() },
-                )?;
+                warn_of_slips(home, ledger, &resource, &owner, &workspace)?;
+                let (right, extent) = match (below, inside) {
+                    (true, _) => (Right::LentBelow, ", with all below it,"),
+                    (_, true) => (Right::LentInside, ", only to create in,"),
+                    _ => (Right::Lent, ""),
+                };
+                let done = by_hand
+                    .record(format!("granted {resource}{extent} to {owner} in workspace {}", workspace.id))?;
+                let who = Claimant { workspace, owner, run: by_hand.run.to_string(), ..Claimant::default() };
+                let before = ledger.lend(&resource, &who, right)?;
                 before.map_or(done.clone(), |before| format!("{done}; it was {}'s", before.owner))
             }
             Self::Release { resource, workspace } => {
@@ -190,37 +198,65 @@ impl Change {
                         .any(|held| held.resource == resource || held.resource.is_below(&resource)),
                     "nobody owns {resource} in workspace {workspace}; `onrecord owned` lists what is owned"
                 );
-                let done = record(home, &run, format!("released {resource} in workspace {workspace}"))?;
+                let done = by_hand.record(format!("released {resource} in workspace {workspace}"))?;
                 ledger.release(&workspace, &resource).map(|_| done)?
             }
             Self::Dismiss(selection) => {
                 let doubts = ledger.doubts(&Selection::from(&selection))?;
                 let calls: String =
                     doubts.iter().map(|doubt| format!("; {} {}", doubt.run, doubt.call)).collect();
-                let done = record(
-                    home,
-                    &run,
-                    format!("dismissed {}{calls}", units::count(doubts.len(), "possible leftover")),
-                )?;
+                let done = by_hand.record(format!(
+                    "dismissed {}{calls}",
+                    units::count(doubts.len(), "possible leftover")
+                ))?;
                 doubts.iter().try_for_each(|doubt| ledger.dismiss(doubt)).map(|()| done)?
             }
         };
-        let mut out = terminal::text_output();
-        writeln!(out, "{} (recorded in run {run})", safe(&done)).and_then(|()| out.flush())?;
-        Ok(Exit::Fine)
+        by_hand.report(&done)
     }
 }
 
-fn record(home: &Home, run: &RunId, what: String) -> Result<String> {
-    let user = ["USER", "USERNAME"]
-        .iter()
-        .find_map(|variable| std::env::var(variable).ok())
-        .unwrap_or_else(|| "a person".into());
-    let header = Header { run: run.to_string(), server: "ledger".into(), owner: user, ..Header::default() };
-    let journal = Journal::create(&home.run(run), header, new_redactor(home, Vec::new())?, true)?;
-    journal.commit(&journal.queue(&Entry::note(&what, &[])))?;
-    journal.seal("the change by hand is recorded")?;
-    Ok(what)
+/// A grant to a misspelt name does nothing, and nothing else would say so.
+fn warn_of_slips(
+    home: &Home,
+    ledger: &Ledger,
+    resource: &Resource,
+    owner: &str,
+    workspace: &Workspace,
+) -> Result<()> {
+    if resource.as_str().contains('*') {
+        tracing::warn!(
+            "a `*` is a part of the name, and no wildcard; to lend all below a thing, name it and add --below"
+        );
+    }
+    let is_refused_in =
+        |selection: &Selection| ledger.refusals(selection).map(|refusals| !refusals.is_empty());
+    let here = Selection { workspace: Some(workspace.id.clone()), ..Selection::default() };
+    if ledger.workspaces()?.iter().all(|known| known.id != workspace.id) && !is_refused_in(&here)? {
+        tracing::warn!(
+            "no proxy has used the workspace {} yet; one has to be given that name with --workspace",
+            workspace.id
+        );
+    }
+    let theirs = Selection { owner: Some(owner.to_owned()), ..Selection::default() };
+    let is_in_ledger = !ledger.holdings(&theirs)?.is_empty()
+        || !ledger.doubts(&theirs)?.is_empty()
+        || is_refused_in(&theirs)?;
+    let has_run = || {
+        home.runs().is_ok_and(|runs| {
+            runs.iter().any(|(run, _)| {
+                run.headers().is_ok_and(|headers| {
+                    headers.iter().any(|header| header.owner == owner && header.server != "ledger")
+                })
+            })
+        })
+    };
+    if !is_in_ledger && !open_seats(home)?.list()?.iter().any(|seat| seat.name == owner) && !has_run() {
+        tracing::warn!(
+            "nobody has acted as {owner} yet; an owner is a proxy's --owner, a seat, or else a run's id"
+        );
+    }
+    Ok(())
 }
 
 /// By its id or its server's name. A name that is new is taken for one that `--workspace` will pin.

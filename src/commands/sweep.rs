@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::ArgGroup;
 use onrecord_guard::sweep::{self, Choice, Connection, Item, Report, Status};
-use onrecord_guard::{Answer, OwnRequest};
+use onrecord_guard::{Answer, Ledger, OwnRequest};
 use onrecord_proxy::Client;
 use onrecord_recorder::journal::{Door, Party};
 use onrecord_recorder::{Home, RunId};
@@ -35,9 +35,12 @@ pub(crate) struct Args {
     /// Remove them. Without this they are only listed
     #[arg(long)]
     yes: bool,
-    /// The URL is a REST API's [default: as the ledger suggests]
+    /// The URL is a REST API's [default: as the ledger or the record shows]
     #[arg(long, requires = "url")]
     rest: bool,
+    /// The URL is an MCP server's
+    #[arg(long, requires = "url", conflicts_with_all = ["rest", "openapi"])]
+    mcp: bool,
     /// How to print the outcome
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -68,11 +71,11 @@ impl Args {
         runs: Option<&BTreeSet<String>>,
     ) -> Result<Report> {
         let ledger = open_ledger(home)?;
-        let choice = Choice { selection: (&self.selection).into(), runs: runs.cloned(), prefix: self.prefix };
-        let is_rest = self.rest
-            || self.policy.openapi.is_some()
-            || (self.upstream.url.is_some() && runs.is_none() && choice.suggests_rest(&ledger)?);
-        let door = if is_rest { Door::Rest } else { Door::Mcp };
+        let choice =
+            Choice { selection: (&self.selection).into(), runs: runs.cloned(), prefix: self.prefix.take() };
+        let door = self.door(home, &choice, &ledger)?;
+        let is_door_known = door.is_some();
+        let door = door.unwrap_or(Door::Rest);
 
         self.policy.guard.get_or_insert_with(|| "auto".into());
         let guard = GuardArgs {
@@ -93,12 +96,42 @@ impl Args {
                 started.pipeline.seal("nothing to sweep in this workspace");
             }
         })?;
+        if !sweep.needs_upstream() {
+            started.pipeline.seal("nothing to remove");
+            return Ok(sweep.into_report());
+        }
+        if !is_door_known {
+            started.pipeline.seal("the door is not known");
+            bail!("nothing shows whether this URL is a REST API's or an MCP server's; add --rest or --mcp");
+        }
         let rules =
             self.policy.rules(door, &self.upstream, &base).await?.context("a sweep needs a policy")?;
         let client = started.into_client(door, TIMEOUT).await?;
         let report = sweep.run(&rules, &ThroughProxy(&client), self.yes).await;
         client.close().await;
         Ok(report?)
+    }
+
+    /// An MCP handshake is a POST, which a REST API may take for a create. So it is sent only on some sign.
+    fn door(&self, home: &Home, choice: &Choice, ledger: &Ledger) -> Result<Option<Door>> {
+        let door = |is_rest| if is_rest { Door::Rest } else { Door::Mcp };
+        let url = match &self.upstream.url {
+            _ if self.rest || self.policy.openapi.is_some() => return Ok(Some(Door::Rest)),
+            Some(url) if !self.mcp => url.trim_end_matches('/'),
+            _ => return Ok(Some(Door::Mcp)),
+        };
+        let in_record = || {
+            let headers =
+                home.runs().ok()?.into_iter().flat_map(|(run, _)| run.headers().unwrap_or_default());
+            headers
+                .filter(|header| !header.run.starts_with("sweep-"))
+                .find(|header| {
+                    header.upstream.url.as_deref().is_some_and(|known| known.trim_end_matches('/') == url)
+                })
+                .map(|header| header.door)
+        };
+        let by_path = || ["/mcp", "/sse"].iter().any(|end| url.ends_with(end)).then_some(Door::Mcp);
+        Ok(choice.is_rest(ledger)?.map(door).or_else(in_record).or_else(by_path))
     }
 }
 
@@ -135,9 +168,10 @@ pub(super) async fn sweep_runs(
 ) -> Result<Vec<(Option<String>, String)>> {
     let selection = SelectionArgs { owner: None, run: None, tag: Vec::new(), workspace: Some(workspace) };
     let (rest, format, lock) = (door == Door::Rest, Format::Text, LockArgs::default());
-    let report = Args { selection, prefix: None, yes: true, rest, format, policy, upstream, lock }
-        .sweep(home, record, Some(runs))
-        .await?;
+    let report =
+        Args { selection, prefix: None, yes: true, rest, mcp: !rest, format, policy, upstream, lock }
+            .sweep(home, record, Some(runs))
+            .await?;
     let left = report.resources.into_iter().filter_map(|Item { resource, owner, status }| match status {
         Status::Left(why) => Some((owner, format!("{resource} is left: {why}"))),
         _ => None,

@@ -20,13 +20,16 @@ pub enum RestBody<'a> {
     Streamed,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) enum Body<'a> {
     /// JSON, or a form as a JSON object.
     Fields(Cow<'a, str>),
+    /// As JSON.
+    Xml(Cow<'a, str>),
     /// Fields that a server may or may not read, by their names: in multipart, or in JSON under another type.
     Doubtful(Cow<'a, str>, &'static str),
     /// Nothing, or a file.
+    #[default]
     NoFields,
     Unreadable(&'static str),
 }
@@ -63,6 +66,7 @@ impl<'a> Body<'a> {
             }
         };
         let json = str::from_utf8(bytes).ok().and_then(Json::parse).map(|json| Cow::Borrowed(json.raw()));
+        let xml = || str::from_utf8(bytes).ok().and_then(crate::xml::as_json).map(Cow::Owned);
         let looks_like_json = bytes.trim_ascii_start().starts_with(b"{");
         let has_other_charset = kind
             .split_once("charset=")
@@ -76,10 +80,17 @@ impl<'a> Body<'a> {
                 "its body is JSON but its Content-Type says form; send Content-Type: application/json",
             ),
             _ if is("x-www-form-urlencoded") => Self::Fields(form_as_json(bytes).into()),
+            _ if is("xml") && !is_file => {
+                xml().map_or(Self::Unreadable("its body is not well-formed XML without a DTD"), Self::Xml)
+            }
             _ if is("multipart/") => {
                 Self::Doubtful(multipart_names(bytes).into(), "it is in a multipart body")
             }
             Some(json) => Self::Doubtful(json, "the Content-Type is not application/json"),
+            // S3 clients send XML with no type.
+            None if kind.is_empty() && bytes.trim_ascii_start().starts_with(b"<") => {
+                xml().map_or(Self::NoFields, Self::Xml)
+            }
             None if is_file || (kind.is_empty() && !looks_like_json && !bytes.contains(&b'=')) => {
                 Self::NoFields
             }
@@ -90,11 +101,11 @@ impl<'a> Body<'a> {
     /// The fields from which to select `key`.
     pub(crate) fn fields(&self, key: Option<&str>) -> Result<Option<&str>, Unclear> {
         match self {
-            Self::Fields(fields) => Ok(Some(fields)),
+            Self::Fields(fields) | Self::Xml(fields) => Ok(Some(fields)),
             Self::NoFields => Ok(None),
             Self::Unreadable(why) => Err(Unclear((*why).to_owned())),
             Self::Doubtful(fields, why) => match key.zip(Json::parse(fields)) {
-                Some((key, fields)) if member(fields, key)?.is_none() => Ok(None),
+                Some((key, fields)) if !fields.is_array() && member(fields, key)?.is_none() => Ok(None),
                 _ => Err(Unclear(format!(
                     "the server may ignore `{}`, since {why}",
                     key.unwrap_or("the body")
@@ -107,6 +118,7 @@ impl<'a> Body<'a> {
         match self {
             Self::Fields(fields) => Body::Fields(fields.to_string().into()),
             Self::Doubtful(fields, why) => Body::Doubtful(fields.to_string().into(), why),
+            Self::Xml(fields) => Body::Xml(fields.to_string().into()),
             Self::NoFields => Body::NoFields,
             Self::Unreadable(why) => Body::Unreadable(why),
         }

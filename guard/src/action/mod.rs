@@ -1,16 +1,22 @@
 //! A call as the guard reads it. Whatever an upstream might read in another way is refused here or on selection.
 
 mod body;
+mod canonical;
 mod keys;
+mod overwrite;
 mod rest;
 mod rpc;
 mod unclear;
 
 use std::borrow::Cow;
 
+use onrecord_wire::Json;
+
 pub(crate) use body::Body;
 pub use body::RestBody;
 pub(crate) use keys::{fold, member, repeated_key};
+pub(crate) use overwrite::overwrites;
+pub(crate) use rest::segments;
 pub(crate) use unclear::{Unclear, brief};
 
 #[derive(Clone, Debug)]
@@ -28,14 +34,19 @@ pub(crate) enum Target<'a> {
     Request(Box<Request<'a>>),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Request<'a> {
     pub(crate) method: String,
     /// The upstream's path, decoded.
     pub(crate) segments: Vec<String>,
+    pub(crate) ends_in_slash: bool,
     /// The query as the text of a JSON object, in which a repeated parameter is a repeated key.
     pub(crate) query: String,
+    /// In the same form, for a request that is no read.
+    pub(crate) headers: String,
     pub(crate) body: Body<'a>,
+    /// For a request that is no read, if its body is whole and has no fields to compare.
+    body_hash: Option<String>,
 }
 
 impl Action<'_> {
@@ -52,23 +63,16 @@ impl Action<'_> {
     }
 
     /// `update_widget` or `PATCH /widgets/3`.
-    pub(crate) fn name(&self) -> String {
+    pub fn name(&self) -> String {
         match &self.target {
             Target::Tool(name) | Target::Method(name) => name.to_string(),
-            Target::Request(request) => format!("{} /{}", request.method, request.segments.join("/")),
+            Target::Request(request) => format!("{} {}", request.method, request.path()),
         }
     }
 
     /// The name as it stands in a sentence.
     pub(crate) fn title(&self) -> String {
         format!("`{}`", brief(&self.name()))
-    }
-
-    /// The upstream's path, if this is a REST request that may change something.
-    pub fn changed_path(&self) -> Option<String> {
-        self.request()
-            .filter(|request| !request.is_read())
-            .map(|request| format!("/{}", request.segments.join("/")))
     }
 
     pub(crate) fn request(&self) -> Option<&Request<'_>> {
@@ -86,7 +90,10 @@ impl Action<'_> {
             Target::Request(request) => Target::Request(Box::new(Request {
                 method: request.method.clone(),
                 segments: request.segments.clone(),
+                ends_in_slash: request.ends_in_slash,
                 query: request.query.clone(),
+                headers: request.headers.clone(),
+                body_hash: request.body_hash.clone(),
                 body: request.body.to_static(),
             })),
         };
@@ -95,11 +102,23 @@ impl Action<'_> {
 }
 
 impl Request<'_> {
+    pub(crate) fn path(&self) -> String {
+        format!("/{}{}", self.segments.join("/"), if self.ends_in_slash { "/" } else { "" })
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.body_hash.as_deref() == Some("")
+    }
+
+    pub(crate) fn header(&self, name: &str) -> Option<String> {
+        Some(Json::parse(&self.headers)?.get(name)?.string()?.into_owned())
+    }
+
     pub(crate) fn is_read(&self) -> bool {
         is_read(&self.method)
     }
 }
 
 fn is_read(method: &str) -> bool {
-    matches!(method, "GET" | "HEAD" | "OPTIONS")
+    matches!(method, "GET" | "HEAD" | "OPTIONS" | "PROPFIND" | "REPORT")
 }

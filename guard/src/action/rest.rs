@@ -1,9 +1,12 @@
 //! The action in a REST request.
 
-use http::HeaderMap;
+use http::header::{AUTHORIZATION, COOKIE};
+use http::{HeaderMap, HeaderName, HeaderValue};
 use onrecord_wire::Json;
+use onrecord_wire::json::quote;
 use onrecord_wire::reply::Refusal;
 use percent_encoding::percent_decode_str;
+use sha2::{Digest, Sha256};
 
 use super::body::{Body, RestBody, form_as_json};
 use super::{Action, Request, Target, Unclear, brief, is_read};
@@ -21,8 +24,7 @@ const OVERRIDES: [&str; 6] = [
 impl<'a> Action<'a> {
     /// A request of which nothing needs to be known, or nothing can be. It counts for locks and rates, and is taken for a read.
     pub fn unread_request() -> Self {
-        let request =
-            Request { method: "GET".into(), segments: Vec::new(), query: "{}".into(), body: Body::NoFields };
+        let request = Request { method: "GET".into(), query: "{}".into(), ..Request::default() };
         Self { target: Target::Request(Box::new(request)), arguments: None }
     }
 
@@ -52,6 +54,10 @@ fn read<'a>(
         return Err(Unclear(format!("its `{name}` header can make it another request")));
     }
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
+    let bytes = match body {
+        RestBody::Plain(bytes) | RestBody::Decoded(bytes) => Some(bytes),
+        RestBody::Streamed => None,
+    };
     let (query, body) = (form_as_json(query.as_bytes()), Body::read(headers, body));
     let has_override = |fields: &str| {
         Json::parse(fields)
@@ -62,11 +68,32 @@ fn read<'a>(
     {
         return Err(Unclear("its `_method` field can make it another request".into()));
     }
-    Ok(Request { method: method.to_owned(), segments: segments(path, is_read(method))?, query, body })
+    let has_fields = matches!(body, Body::Fields(_));
+    Ok(Request {
+        method: method.to_owned(),
+        segments: segments(path, is_read(method))?,
+        ends_in_slash: path.len() > 1 && path.ends_with('/'),
+        query,
+        headers: if is_read(method) { "{}".into() } else { headers_as_json(headers) },
+        body_hash: match bytes {
+            Some([]) => Some(String::new()),
+            Some(bytes) if !has_fields => Some(hex::encode(Sha256::digest(bytes))),
+            _ => None,
+        },
+        body,
+    })
+}
+
+fn headers_as_json(headers: &HeaderMap) -> String {
+    let shown = headers.iter().filter(|(name, _)| ![AUTHORIZATION, COOKIE].contains(name));
+    let member = |(name, value): (&HeaderName, &HeaderValue)| {
+        format!("{}:{}", quote(name.as_str()), quote(&String::from_utf8_lossy(value.as_bytes())))
+    };
+    format!("{{{}}}", shown.map(member).collect::<Vec<_>>().join(","))
 }
 
 /// Servers resolve odd paths each in their own way. A read may have some oddities, since it changes nothing.
-fn segments(path: &str, is_read: bool) -> Result<Vec<String>, Unclear> {
+pub(crate) fn segments(path: &str, is_read: bool) -> Result<Vec<String>, Unclear> {
     let path = path.strip_prefix('/').unwrap_or(path);
     if path.is_empty() {
         return Ok(Vec::new());

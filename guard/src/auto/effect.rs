@@ -1,13 +1,17 @@
 //! What a tool does. Hints, names and descriptions each mislead now and then, so one sign of danger outweighs the rest.
 
 use super::tool::{Argument, Tool};
-use super::words::{self, Verb, has_any};
+use crate::action::overwrites;
+use crate::words::{self, Class, Verb};
 
 pub(super) enum Effect {
     /// With the optional arguments that would make it something else, and the sign that it is a read.
     Read(Vec<String>, &'static str),
     Create(Vec<String>),
+    /// Makes what the caller names, or replaces it. With why it is refused where nothing can show which.
+    Write(Vec<String>, String),
     Change,
+    Move,
     Delete,
     /// With the reason, which completes "… does not allow this tool: ".
     Unknown(String),
@@ -15,13 +19,18 @@ pub(super) enum Effect {
 
 impl Tool<'_> {
     pub(super) fn effect(&self) -> Effect {
-        let joins_verbs = self.words.windows(2).any(|pair| {
-            has_any(&pair[..1], "or and then")
-                && words::verb(&pair[1])
-                    .is_some_and(|verb| verb != Verb::Read || self.verb != Some(Verb::Read))
-        });
-        if joins_verbs {
-            return unknown("its name says that it does more than one thing");
+        let joined = self
+            .words
+            .windows(2)
+            .filter(|pair| words::is(Class::Conjunction, &pair[0]))
+            .find_map(|pair| words::verb(&pair[1]));
+        let is_marked_read = self.hint("readOnlyHint") == Some(true);
+        match (self.verb, joined) {
+            (Some(Verb::Create), Some(Verb::Change)) if !is_marked_read => {
+                return self.as_write("it may change something that exists");
+            }
+            (_, None) | (Some(Verb::Read), Some(Verb::Read)) => {}
+            _ => return unknown("its name says that it does more than one thing"),
         }
         match (self.hint("readOnlyHint"), self.verb) {
             (Some(true), Some(Verb::Delete | Verb::Change | Verb::Create | Verb::Add))
@@ -30,22 +39,55 @@ impl Tool<'_> {
                 unknown("it is marked read-only, but its name says that it writes")
             }
             (Some(true), _) => self.as_read("it is marked read-only"),
+            (_, Some(Verb::Read)) if self.choice.is_some() => self.as_read("that choice says that it reads"),
             (Some(false), Some(Verb::Read)) => {
                 unknown("it is named like a read, but is marked as not read-only")
             }
             (None, _) if self.seems_to_read() => self.as_read("its name or description says that it reads"),
             (_, Some(Verb::Create | Verb::Add)) => self.as_create(),
+            (_, None) if self.only_adds() => self.as_create(),
+            _ if self.has_verb(Class::Move) => self.unless_open_ended(Effect::Move),
+            _ if self.has_verb(Class::Write)
+                && !self.has_required(|name| words::ends_in(Class::Id, name)) =>
+            {
+                self.as_write("it may overwrite something that exists")
+            }
             (_, Some(Verb::Read | Verb::Open)) => unknown("nothing shows what it would change"),
-            (_, verb) => match self
+            (_, Some(Verb::Delete)) => self.unless_open_ended(Effect::Delete),
+            _ => self.unless_open_ended(Effect::Change),
+        }
+    }
+
+    /// Whether it may delete what it names, though no word says so. An id that is then handed out again is not its.
+    pub(super) fn may_delete(&self) -> bool {
+        let mut required = self.arguments.iter().filter(|argument| argument.is_required);
+        self.verb.is_none()
+            && self.hint("destructiveHint") != Some(false)
+            && required.all(|argument| words::is_key(argument.name))
+            && self
                 .arguments
                 .iter()
-                .find(|argument| self.is_open_ended(argument) || picks_by_filter(argument))
-            {
-                Some(argument) => open_ended(argument),
-                None if verb == Some(Verb::Delete) => Effect::Delete,
-                None => Effect::Change,
-            },
-        }
+                .all(|argument| words::is_key(argument.name) || argument.is_type("boolean"))
+    }
+
+    fn has_verb(&self, class: Class) -> bool {
+        self.words
+            .iter()
+            .find(|word| words::verb(word).is_some() || words::is(class, word))
+            .is_some_and(|word| words::is(class, word))
+    }
+
+    fn has_required(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        self.arguments.iter().any(|argument| argument.is_required && is_wanted(argument.name))
+    }
+
+    /// By its hints alone. "Not destructive" is also said of changes, but those take a key.
+    fn only_adds(&self) -> bool {
+        self.hint("destructiveHint") == Some(false)
+            && self.hint("idempotentHint") != Some(true)
+            && self.opening_verb().is_none_or(|verb| matches!(verb, Verb::Create | Verb::Add))
+            && self.has_required(|_| true)
+            && !self.has_required(|name| words::is_key(name) || words::is_file(name))
     }
 
     fn opening_verb(&self) -> Option<Verb> {
@@ -58,27 +100,14 @@ impl Tool<'_> {
 
     fn seems_to_read(&self) -> bool {
         let is_named_so = self.verb == Some(Verb::Read) || (self.verb.is_none() && self.opens_with_read());
-        let takes_away = self.says(&[
-            "consumer",
-            "consume",
-            "acknowledge",
-            "dequeue",
-            "increment",
-            "as read",
-            "as seen",
-            "side effect",
-            "check off",
-            "check in",
-            "check out",
-        ]);
-        is_named_so && !takes_away && self.hint("destructiveHint") != Some(true)
+        is_named_so && !self.says(Class::TakesAway) && self.hint("destructiveHint") != Some(true)
     }
 
-    /// Whether the first sentence has a verb of this sort at its start, or after a conjunction.
-    fn also(&self, is_of_sort: impl Fn(Verb) -> bool) -> bool {
+    /// Whether the first sentence has a verb of this sort after a conjunction or, `with_first`, at its start.
+    fn also(&self, with_first: bool, is_of_sort: impl Fn(Verb) -> bool) -> bool {
         let summary = self.summary();
         let starts_clause =
-            |at: usize| at == 0 || has_any(&summary[at - 1..at], "and or then also optionally");
+            |at: usize| if at == 0 { with_first } else { words::is(Class::Conjunction, &summary[at - 1]) };
         (0..summary.len()).filter(|at| starts_clause(*at)).any(|at| {
             // "Issues and comments" is no clause: after a conjunction, a plural counts only where the sentence began with one.
             let is_third_person = at == 0 || words::is_plural(&summary[0]);
@@ -88,121 +117,147 @@ impl Tool<'_> {
     }
 
     fn as_read(&self, sign: &'static str) -> Effect {
-        let is_marked = self.hint("readOnlyHint") == Some(true);
         let writes = |verb| matches!(verb, Verb::Create | Verb::Change | Verb::Delete);
-        if if is_marked {
-            self.opening_verb().is_some_and(|verb| writes(verb) && verb != Verb::Create)
-        } else {
-            self.also(writes)
-        } {
+        let says_it_writes = match self.hint("readOnlyHint") {
+            Some(true) => self.opening_verb().is_some_and(|verb| writes(verb) && verb != Verb::Create),
+            _ => self.also(true, writes),
+        };
+        if says_it_writes {
             return unknown("it seems to be a read, but its description says that it writes");
         }
         let saves = |argument: &Argument<'_>| {
-            let signs = [words::split(argument.name), argument.description()].concat();
             words::is_file(argument.name)
-                && has_any(&signs, "save saved saves write written output destination export store")
+                && words::any(Class::Saving, &[words::split(argument.name), argument.description()].concat())
         };
         let is_risky = |argument: &Argument<'_>| {
-            self.is_open_ended(argument)
-                || saves(argument)
-                || has_any(
-                    words::split(argument.name).get(..1).unwrap_or(&[]),
-                    "delete remove clear mark reset",
-                )
+            let removes =
+                words::split(argument.name).first().is_some_and(|first| words::is(Class::Removing, first));
+            self.is_open_ended(argument) || saves(argument) || removes
         };
         self.unless(is_risky).map_or_else(open_ended, |risky| Effect::Read(risky, sign))
     }
 
     fn as_create(&self) -> Effect {
-        if self.also(|verb| matches!(verb, Verb::Change | Verb::Delete))
-            || self.says(&[
-                "overwrit",
-                "upsert",
-                "replaces ",
-                "or replace",
-                "or update",
-                "be updated",
-                "be replaced",
-                "updates it",
-                "update it",
-                "updates the existing",
-            ])
-        {
-            return unknown("its description says that it may change something that exists");
-        }
         let noun = self.noun.join("_");
-        let is_part = !words::is_record(&noun)
-            && self
-                .arguments
-                .iter()
-                .any(|argument| argument.is_required && words::is_document(argument.name));
-        if is_part || words::is_lever(&noun) {
-            return unknown("what it makes changes something that exists");
+        let is_addition = words::ends_in(Class::Addition, &noun);
+        // "Start a form" is another word for making it, and "Replace the form" is not.
+        let opens_with_change = self.summary().first().is_some_and(|first| {
+            let first = words::singular(first);
+            words::is(Class::Write, &first) && !is_addition
+                || words::is(Class::OnConflict, &first)
+                || words::is(Class::Delete, &first)
+        });
+        if opens_with_change
+            || self.also(false, |verb| matches!(verb, Verb::Change | Verb::Delete))
+            || self.may_change()
+        {
+            return self.as_write("its description says that it may change something that exists");
         }
-        let is_required_key = |argument: &Argument<'_>| argument.is_required && words::is_key(argument.name);
-        if self.verb == Some(Verb::Add) && !words::is_record(&noun) {
-            let is_named = self
-                .arguments
-                .iter()
-                .any(|argument| matches!(argument.name, "name" | "title") && argument.is_required);
+        if words::ends_in(Class::Job, &noun)
+            && self.arguments.iter().any(|argument| {
+                argument.is_required
+                    && !words::ends_in(Class::Id, argument.name)
+                    && !words::ends_in(Class::Title, argument.name)
+            })
+        {
+            return unknown("what it makes sets code running");
+        }
+        let names_a_thing = self.has_required(|name| words::is_key(name) || words::is_file(name));
+        if self.verb == Some(Verb::Add) && !is_addition {
             let summary = self.summary();
-            let joins =
-                has_any(&summary, "existing") || (has_any(&summary, "to into") && !has_any(&summary, "new"));
-            let has_target =
-                self.arguments.iter().any(|argument| is_required_key(argument) && argument.parent.is_none());
-            if !is_named || joins || has_target || has_any(&self.words, "to into") {
-                return unknown("it may add to something that exists, which changes that thing");
+            let has = |word: &str| summary.iter().any(|found| found == word);
+            let joins = has("existing")
+                || ((has("to") || has("into")) && !has("new"))
+                || self.words.iter().any(|word| word == "to" || word == "into");
+            match (self.has_required(|name| words::ends_in(Class::Title, name)) && !joins, names_a_thing) {
+                (true, _) => {}
+                (false, true) => return self.unless_open_ended(Effect::Change),
+                (false, false) => {
+                    return unknown("it may add to something that exists, which changes that thing");
+                }
             }
         }
-        let is_risky = |argument: &Argument<'_>| {
-            let name = words::split(argument.name);
-            let is_slot = ((words::is_file(argument.name) && !words::is_container(argument.name))
-                || argument.name == "key")
-                && !words::is_record(&noun);
-            self.is_open_ended(argument)
-                || is_slot
-                || self.is_own_id(argument)
-                || has_any(&name, "overwrite replace force upsert existing")
+        // To add what has only keys is to move things that exist.
+        let own_keys =
+            || self.arguments.iter().filter(|argument| argument.is_required && self.is_own_id(argument));
+        if self.verb == Some(Verb::Add)
+            && (own_keys().next().is_some()
+                && self
+                    .arguments
+                    .iter()
+                    .all(|argument| !argument.is_required || words::is_key(argument.name)))
+        {
+            return self.unless_open_ended(Effect::Change);
+        }
+        let is_file_name = |argument: &Argument<'_>| {
+            words::is_file(argument.name) && !words::starts_with(Class::Container, argument.name)
         };
-        match self.unless(is_risky) {
-            Ok(risky) => Effect::Create(risky),
-            Err(argument) if self.is_open_ended(argument) => open_ended(argument),
-            Err(argument) => {
-                unknown(&format!("with `{}` it may overwrite something that exists", argument.name))
+        let is_slot = |argument: &Argument<'_>| {
+            let is_place =
+                (is_file_name(argument) || argument.name == "key") && !words::ends_in(Class::Folder, &noun);
+            self.is_own_id(argument)
+                || (is_place && (!is_addition || argument.is_required && !self.has_required(words::is_key)))
+        };
+        match self.arguments.iter().find(|argument| argument.is_required && is_slot(argument)) {
+            Some(slot) => {
+                self.as_write(&format!("with `{}` it may overwrite something that exists", slot.name))
             }
+            None => self
+                .unless(|argument| self.is_open_ended(argument) || is_slot(argument))
+                .map_or_else(open_ended, Effect::Create),
         }
     }
 
-    fn is_own_id(&self, argument: &Argument<'_>) -> bool {
-        let stems = words::stems(argument.name);
-        stems.split_last().is_some_and(|(last, owner)| last == "id" && self.noun.ends_with(owner))
-            && !argument.is_type("array")
+    /// By its description, or by what an argument is unless the call says otherwise.
+    fn may_change(&self) -> bool {
+        let denies = self.says(Class::NeverChanges);
+        let by_default = |argument: &Argument<'_>| {
+            argument.default().is_some_and(|default| overwrites(argument.name, &default))
+        };
+        let has_switch = self.arguments.iter().any(|argument| overwrites(argument.name, "true"));
+        (self.says(Class::MayChange) && !denies && !has_switch) || self.arguments.iter().any(by_default)
+    }
+
+    fn as_write(&self, reason: &str) -> Effect {
+        self.unless(|argument| self.is_open_ended(argument))
+            .map_or_else(open_ended, |risky| Effect::Write(risky, reason.to_owned()))
+    }
+
+    fn unless_open_ended(&self, effect: Effect) -> Effect {
+        let picks_by_filter =
+            |argument: &Argument<'_>| argument.parent.is_none() && words::is(Class::Filter, argument.name);
+        // Among changes, a choice says only how.
+        let is_manner = |argument: &Argument<'_>| {
+            let only_changes = |choice: &&str| !words::any(Class::Delete, &words::split(choice));
+            self.verb == Some(Verb::Change)
+                && !argument.choices().is_empty()
+                && argument.choices().iter().all(only_changes)
+        };
+        let open = self.arguments.iter().find(|argument| {
+            (self.is_open_ended(argument) && !is_manner(argument)) || picks_by_filter(argument)
+        });
+        open.map_or(effect, open_ended)
+    }
+
+    pub(super) fn is_own_id(&self, argument: &Argument<'_>) -> bool {
+        words::stems(argument.name)
+            .split_last()
+            .is_some_and(|(last, owner)| last == "id" && self.noun.ends_with(owner))
     }
 
     /// Whether an argument can make the tool do anything: code, or a choice among verbs.
     fn is_open_ended(&self, argument: &Argument<'_>) -> bool {
-        let languages = "sql graphql cypher sparql gremlin mutation statement";
-        let speaks_code = has_any(&argument.description(), languages)
-            || has_any(&self.summary(), languages)
-            || has_any(&self.words, languages);
-        let searches = has_any(&self.words, "search find list lookup");
-        let has_database = [&self.words, &self.summary()]
-            .iter()
-            .any(|words| has_any(words, "database db table postgres postgresql postgre mysql sqlite"));
+        let has = |class, places: &[&Vec<String>]| places.iter().any(|words| words::any(class, words));
+        let speaks_code = has(Class::Language, &[&argument.description(), &self.summary(), &self.words]);
+        let searches = self.words.iter().any(|word| matches!(&**word, "search" | "find" | "list" | "lookup"));
+        let is_bare_query =
+            self.words.last().is_some_and(|last| last == "query") && self.hint("readOnlyHint").is_none();
         let is_query = argument.name == "query"
-            && ((has_database && !searches)
-                || (speaks_code
-                    || (self.words.last().is_some_and(|last| last == "query")
-                        && self.hint("readOnlyHint").is_none())));
-        let is_selector = matches!(
-            argument.name,
-            "method" | "action" | "operation" | "op" | "tool" | "tool_name" | "endpoint"
-        );
+            && ((has(Class::Database, &[&self.words, &self.summary()]) && !searches)
+                || speaks_code
+                || is_bare_query);
         let is_read = |choice: &&str| {
-            words::split(choice)
-                .iter()
-                .find_map(|word| words::verb(word))
-                .is_some_and(|verb| verb == Verb::Read)
+            words::split(choice).iter().find_map(|word| words::verb(word)) == Some(Verb::Read)
         };
         let is_write = |choice: &&str| {
             words::split(choice)
@@ -220,7 +275,7 @@ impl Tool<'_> {
             && !argument.is_numeric()
             && !argument.is_type("boolean")
             && choices.is_empty();
-        is_code || is_query || (is_selector && !only_reads)
+        is_code || is_query || (words::is(Class::Selector, argument.name) && !only_reads)
     }
 
     /// The risky arguments that a call can leave out, or the first that it cannot.
@@ -230,11 +285,6 @@ impl Tool<'_> {
             .map(|argument| if argument.is_required { Err(argument) } else { Ok(argument.way.clone()) })
             .collect()
     }
-}
-
-fn picks_by_filter(argument: &Argument<'_>) -> bool {
-    argument.parent.is_none()
-        && matches!(argument.name, "filter" | "where" | "query" | "pattern" | "selector" | "all")
 }
 
 fn open_ended(argument: &Argument<'_>) -> Effect {

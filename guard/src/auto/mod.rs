@@ -3,28 +3,29 @@
 //! Each function returns the text of an ordinary policy, with a comment on every guess. Where the signs
 //! disagree it writes a refusal, since a wrong refusal is an annoyance and a wrong permission is a loss.
 
-mod conventions;
-mod draft;
+mod creates;
+pub mod draft;
 mod effect;
 mod kinds;
-mod openapi;
-mod operation;
+mod recipes;
+mod rest;
+mod server;
 mod tool;
 mod tools;
-mod words;
 
 use serde_json::Value;
 use url::Url;
 
-pub use conventions::{Shape, for_shapes};
-pub use openapi::for_openapi;
+pub use draft::Draft;
+pub use rest::{Document, Known, Question, RestGuesser, is_read};
 pub use tools::{for_tools, read_only};
 
 /// From a saved tool list or an OpenAPI document. `None` for anything else.
 pub fn for_document(document: &Value, base: &str) -> Option<String> {
     let tools =
         [document, &document["tools"], &document["result"]["tools"]].into_iter().find_map(Value::as_array);
-    tools.map(|tools| for_tools(tools)).or_else(|| for_openapi(document, base))
+    let for_openapi = || Some(RestGuesser::new(base, Some(Document::read(document, base)?)).print([]));
+    tools.map(|tools| for_tools(tools)).or_else(for_openapi)
 }
 
 /// The path in an upstream's URL, without a last slash.

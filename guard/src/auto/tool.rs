@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::draft::step;
-use super::words::{self, Verb};
+use crate::words::{self, Class, Verb};
 
+#[derive(Clone)]
 pub(super) struct Tool<'a> {
     pub(super) name: &'a str,
     pub(super) words: Vec<String>,
@@ -13,6 +14,8 @@ pub(super) struct Tool<'a> {
     pub(super) noun: Vec<String>,
     pub(super) description: String,
     pub(super) arguments: Vec<Argument<'a>>,
+    /// Where an argument picks what the tool does: its expression, and the choice that this is about.
+    pub(super) choice: Option<(String, &'a str)>,
     definition: &'a Value,
 }
 
@@ -35,7 +38,7 @@ impl<'a> Tool<'a> {
         let mut verbs = (0..words.len()).filter_map(|at| Some((at, words::verb(&words[at])?)));
         let mut first = verbs.next();
         // In `post_search` and `batch_get`, the first word says only how the call travels.
-        if first.is_some_and(|(at, _)| ["post", "batch", "bulk"].contains(&&*words[at])) {
+        if first.is_some_and(|(at, _)| words::is(Class::Manner, &words[at])) {
             first = verbs.next().or(first);
         }
         let schema = &definition["inputSchema"];
@@ -45,7 +48,9 @@ impl<'a> Tool<'a> {
                 .last()
                 .is_some_and(|last| words.iter().any(|word| words::singular(word) == *last))
         };
-        let inner: Vec<_> = top.iter().filter(is_noun).flat_map(|outer| outer.inside(schema)).collect();
+        let wraps =
+            |argument: &&Argument<'_>| is_noun(argument) || (top.len() == 1 && argument.is_type("object"));
+        let inner: Vec<_> = top.iter().filter(wraps).flat_map(|outer| outer.inside(schema)).collect();
         Some(Self {
             name,
             verb: first.map(|(_, verb)| verb),
@@ -53,6 +58,7 @@ impl<'a> Tool<'a> {
             words,
             description: definition["description"].as_str().unwrap_or("").to_lowercase(),
             arguments: [top, inner].concat(),
+            choice: None,
             definition,
         })
     }
@@ -67,8 +73,46 @@ impl<'a> Tool<'a> {
         words::split(description.split('\n').next().and_then(|line| line.split(". ").next()).unwrap_or(""))
     }
 
-    pub(super) fn says(&self, phrases: &[&str]) -> bool {
-        phrases.iter().any(|phrase| self.description.contains(phrase))
+    pub(super) fn says(&self, class: Class) -> bool {
+        words::says(class, &self.description)
+    }
+
+    pub(super) fn argument(&self, name: &str) -> Option<&Argument<'a>> {
+        self.arguments.iter().find(|argument| argument.name == name)
+    }
+
+    /// One tool for each verb that an argument offers, as in `manage_notes(action)`. Any other stays as it is.
+    pub(super) fn by_choice(self) -> Vec<Self> {
+        let is_open = matches!(self.verb, None | Some(Verb::Open)) && self.hint("readOnlyHint") != Some(true);
+        let is_selector = |argument: &&Argument<'_>| {
+            argument.parent.is_none()
+                && argument.is_required
+                && words::is(Class::Selector, argument.name)
+                && !argument.choices().is_empty()
+        };
+        let Some(selector) = self.arguments.iter().find(is_selector).filter(|_| is_open) else {
+            return vec![self];
+        };
+        let chosen = |choice: &'a str| {
+            let said = words::split(choice);
+            let own = noun(&said, Some(0));
+            let whole = if self.verb.is_some() { self.noun.clone() } else { words::stems(self.name) };
+            Self {
+                verb: said.first().and_then(|first| words::verb(first)).or(Some(Verb::Open)),
+                noun: if own.is_empty() { whole } else { own },
+                words: said,
+                description: String::new(),
+                arguments: self
+                    .arguments
+                    .iter()
+                    .filter(|argument| argument.way != selector.way)
+                    .cloned()
+                    .collect(),
+                choice: Some((selector.way.clone(), choice)),
+                ..self.clone()
+            }
+        };
+        selector.choices().into_iter().map(chosen).collect()
     }
 }
 
@@ -94,6 +138,26 @@ impl<'a> Argument<'a> {
 
     pub(super) fn description(&self) -> Vec<String> {
         words::split(self.schema["description"].as_str().unwrap_or(""))
+    }
+
+    /// What it is where the call leaves it out.
+    pub(super) fn default(&self) -> Option<String> {
+        let default = self.schema.get("default").filter(|default| !default.is_null())?;
+        Some(default.as_str().map_or_else(|| default.to_string(), str::to_owned))
+    }
+
+    /// Whether it may hold a key, or a list of them.
+    pub(super) fn is_plain(&self) -> bool {
+        let item = Self { schema: &self.schema["items"], ..self.clone() };
+        !self.is_type("object")
+            && !self.is_type("boolean")
+            && !item.is_type("object")
+            && self.choices().is_empty()
+    }
+
+    /// The expression for its values, which a call need not have unless it is required.
+    pub(super) fn given(&self) -> String {
+        self.each() + if self.is_required { "" } else { "?" }
     }
 
     /// The expression for each of its values.
@@ -133,10 +197,8 @@ pub(super) fn resolve<'a>(root: &'a Value, schema: &'a Value) -> &'a Value {
 }
 
 fn noun(words: &[String], verb_at: Option<usize>) -> Vec<String> {
-    let is_filler =
-        |word: &&String| ["a", "an", "the", "new", "my", "one", "many", "multiple"].contains(&&***word);
-    let is_preposition =
-        |word: &&String| ["to", "from", "in", "on", "by", "for", "with", "as", "into"].contains(&&***word);
+    let is_filler = |word: &&String| words::is(Class::Filler, word);
+    let is_preposition = |word: &&String| words::is(Class::Preposition, word);
     let phrase = |words: &[String]| -> Vec<_> {
         words
             .iter()
@@ -150,4 +212,46 @@ fn noun(words: &[String], verb_at: Option<usize>) -> Vec<String> {
     Some(phrase(after.get(1..).unwrap_or(&[])))
         .filter(|noun| !noun.is_empty())
         .unwrap_or_else(|| phrase(before))
+}
+
+/// Gives each tool whose verb is unknown the noun that it shares with others, whatever the language.
+pub(super) fn find_shared_nouns(tools: &mut [Tool<'_>]) {
+    let owners = |tool: &Tool<'_>| -> Vec<String> {
+        let keys = tool.arguments.iter().filter(|argument| words::ends_in(Class::Id, argument.name));
+        keys.flat_map(|key| words::stems(key.name)).filter(|stem| !words::is(Class::Id, stem)).collect()
+    };
+    let has_key = |tool: &Tool<'_>| {
+        tool.arguments.iter().any(|argument| argument.is_required && words::is_key(argument.name))
+    };
+    let is_common = |word: &String| tools.iter().all(|tool| tool.words.contains(word));
+    let writes = || tools.iter().filter(|tool| tool.hint("readOnlyHint") != Some(true));
+    // A word for making is in no tool that takes a key, so what both sorts have is a noun.
+    let in_both = |word: &&String| {
+        [true, false]
+            .into_iter()
+            .all(|takes_key| writes().any(|tool| has_key(tool) == takes_key && tool.words.contains(word)))
+    };
+    let mut nouns: Vec<_> = tools.iter().flat_map(owners).collect();
+    nouns.extend(
+        writes()
+            .flat_map(|tool| &tool.words)
+            .filter(in_both)
+            .filter(|word| !is_common(word) && word.len() > 2)
+            .cloned(),
+    );
+    let common: Vec<_> =
+        tools.iter().take(1).flat_map(|tool| &tool.words).filter(|word| is_common(word)).cloned().collect();
+    for tool in tools.iter_mut().filter(|tool| tool.verb.is_none()) {
+        let noun_for =
+            |word: &String| nouns.iter().find(|noun| words::are_alike(noun, &words::singular(word)));
+        let others =
+            tool.words.iter().filter(|word| noun_for(word).is_none() && !common.contains(word)).count();
+        let noun: Vec<_> = tool.words.iter().filter_map(noun_for).cloned().collect();
+        if others == 1 && !noun.is_empty() {
+            tool.noun = noun;
+        } else if tool.hint("readOnlyHint") != Some(true) && !has_key(tool) {
+            // What it makes is a kind of its own.
+            tool.noun = vec![tool.words.join("_")];
+        }
+    }
 }

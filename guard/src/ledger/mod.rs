@@ -3,122 +3,78 @@
 //! Each step errs toward owning less. A thing is given up before its delete is sent, and is granted only once the
 //! upstream has said that it made it. So a crash at any point leaves nobody owning what is another's.
 
+mod approvals;
+mod begin;
 mod error;
 mod records;
 mod settle;
+mod shown;
 mod sqlite;
+mod store;
+mod uses;
 
 use std::path::Path;
 
-use onrecord_wire::reply::Refusal;
+use jiff::Timestamp;
 
+pub use begin::{Leave, Preparation};
 pub use error::Error;
-use records::family;
-pub use records::{Claimant, Doubt, Holding, LONGEST_NAME, Selection, Workspace, is_valid_name};
-pub(crate) use records::{Store, Table};
+pub use records::{
+    Approval, Claimant, Doubt, Holding, LONGEST_NAME, LoggedChange, RefusedCall, Right, Selection, Workspace,
+    is_valid_name,
+};
+pub(crate) use records::{Sighting, Use};
 pub use settle::Change;
+use store::family;
+pub(crate) use store::{MAX_CHANGES, Store, Table};
 
-use crate::plan::Conceal;
-use crate::verdict::{self, Holdings};
-use crate::{Answer, Plan, Probe, Resource};
+use crate::Resource;
 
-pub struct Ledger(Box<dyn Store>);
+pub struct Ledger {
+    store: Box<dyn Store>,
+    unwritten: shown::Unwritten,
+}
 
 impl Ledger {
     /// Opens or creates a SQLite file, which any number of processes may share.
     pub fn open(path: &Path) -> Result<Self, Error> {
-        Ok(Self(Box::new(sqlite::Sqlite::open(Some(path))?)))
+        Ok(Self::in_store(Box::new(sqlite::Sqlite::open(Some(path))?)))
     }
 
     pub fn in_memory() -> Result<Self, Error> {
-        Ok(Self(Box::new(sqlite::Sqlite::open(None)?)))
+        Ok(Self::in_store(Box::new(sqlite::Sqlite::open(None)?)))
     }
 
     pub(crate) fn in_store(store: Box<dyn Store>) -> Self {
-        Self(store)
+        Self { store, unwritten: shown::Unwritten::default() }
     }
 
     /// Whether each use waits for a network.
     pub fn is_remote(&self) -> bool {
-        self.0.is_remote()
+        self.store.is_remote()
     }
 
-    /// The probes that must show absence before this plan begins.
-    pub fn probes(&self, plan: &Plan, who: &Claimant) -> Result<Vec<Probe>, Error> {
-        if plan.rule.probe.is_none() {
-            return Ok(Vec::new());
-        }
-        self.transact(&who.workspace.id, |table| {
-            let holdings = read_holdings(table, plan)?;
-            let is_unowned = |resource: &&Resource| {
-                !holdings.get(resource).is_some_and(|holding| holding.is_held_by(&who.owner))
-            };
-            Ok(plan.probes_for(&plan.claimed.iter().filter(is_unowned).collect::<Vec<_>>()))
-        })
-    }
-
-    /// Decides, and notes what the call is about to do. With `is_enforced` false, it notes that for a refused call too.
-    pub fn begin(
-        &self,
-        plan: &Plan,
-        who: &Claimant,
-        is_enforced: bool,
-        conceal: Conceal<'_>,
-    ) -> Result<Result<(), Refusal>, Error> {
-        self.transact(&who.workspace.id, |table| {
-            let holdings = read_holdings(table, plan)?;
-            table.put_workspace(&who.workspace)?;
-            let mut verdict = verdict::decide(plan, &who.owner, &holdings);
-            if let (Err(refusal), Some(wanted)) = (&mut verdict, plan.required.first()) {
-                refusal.reason += &what_is_theirs(table, &who.owner, wanted)?;
-            }
-            if verdict.is_err() && is_enforced {
-                return Ok(verdict);
-            }
-            for resource in plan.released.iter().chain(&plan.moved) {
-                for holding in
-                    family(table, resource)?.into_iter().filter(|holding| holding.leaving.is_none())
-                {
-                    table.put(&Holding { leaving: Some(who.token()), ..holding })?;
-                }
-            }
-            let is_rewrite = !plan.claimed.is_empty()
-                && plan
-                    .claimed
-                    .iter()
-                    .all(|claim| holdings.get(claim).is_some_and(|holding| holding.is_held_by(&who.owner)));
-            if !plan.rule.grants.is_empty() && !is_rewrite {
-                table.add_doubt(who, &crate::action::brief(&conceal(&plan.description())))?;
-            }
-            Ok(verdict)
-        })
-    }
-
-    /// Takes in the answer to a call that has begun. `may_grant` is false where a probe's word can no longer be trusted.
-    pub fn settle(
-        &self,
-        plan: &Plan,
-        who: &Claimant,
-        answer: &Answer,
-        may_grant: bool,
-        conceal: Conceal<'_>,
-    ) -> Result<Vec<Change>, Error> {
-        if !plan.changes_ledger() {
-            return Ok(Vec::new());
-        }
-        self.transact(&who.workspace.id, |table| settle::settle(table, plan, who, answer, may_grant, conceal))
-    }
-
-    /// Gives a resource to an owner on a person's word. Returns who had it before.
-    pub fn grant(&self, resource: &Resource, who: &Claimant) -> Result<Option<Holding>, Error> {
+    /// Lends a resource to an owner on a person's word. Returns who had it before.
+    pub fn lend(&self, resource: &Resource, who: &Claimant, right: Right) -> Result<Option<Holding>, Error> {
         self.transact(&who.workspace.id, |table| {
             let before = table.get(resource)?;
             table.put_workspace(&who.workspace)?;
-            table.put(&Holding {
-                stamp: before.as_ref().and_then(|before| before.stamp.clone()),
-                ..Holding::new(resource.clone(), who)
-            })?;
+            let main = before.as_ref().and_then(|before| before.alias_of.as_ref()).unwrap_or(resource);
+            let mut names: Vec<_> = table.get(main)?.into_iter().chain(table.aliases_of(main)?).collect();
+            names.extend(before.is_none().then(|| Holding::new(resource.clone(), who)));
+            for Holding { resource, alias_of, stamp, .. } in names {
+                table.put(&Holding { alias_of, stamp, right, ..Holding::new(resource, who) })?;
+            }
             Ok(before)
+        })
+    }
+
+    /// Makes a thing its owner's again, once it is known that its delete or move did not happen.
+    pub(crate) fn restore(&self, workspace: &str, resource: &Resource) -> Result<(), Error> {
+        self.transact(workspace, |table| {
+            family(table, resource)?
+                .into_iter()
+                .try_for_each(|holding| table.put(&Holding { leaving: None, ..holding }))
         })
     }
 
@@ -146,19 +102,24 @@ impl Ledger {
 
     /// The oldest first.
     pub fn holdings(&self, selection: &Selection) -> Result<Vec<Holding>, Error> {
-        let mut holdings = self.0.holdings(selection)?;
+        let mut holdings = self.store.holdings(selection)?;
         holdings.retain(|holding| selection.has_tags(&holding.tags));
         Ok(holdings)
     }
 
     pub fn doubts(&self, selection: &Selection) -> Result<Vec<Doubt>, Error> {
-        let mut doubts = self.0.doubts(selection)?;
+        let mut doubts = self.store.doubts(selection)?;
         doubts.retain(|doubt| selection.has_tags(&doubt.tags));
         Ok(doubts)
     }
 
     pub fn workspaces(&self) -> Result<Vec<Workspace>, Error> {
-        self.0.workspaces()
+        self.store.workspaces()
+    }
+
+    /// What guarded calls are known to have done, the oldest first.
+    pub fn changes(&self, selection: &Selection, since: Timestamp) -> Result<Vec<LoggedChange>, Error> {
+        self.store.changes(selection, since)
     }
 
     fn transact<T>(
@@ -167,34 +128,7 @@ impl Ledger {
         mut work: impl FnMut(&mut dyn Table) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let mut outcome = None;
-        self.0.transact(workspace, &mut |table| work(table).map(|value| outcome = Some(value)))?;
+        self.store.transact(workspace, &mut |table| work(table).map(|value| outcome = Some(value)))?;
         outcome.ok_or_else(|| Error::Store("the transaction did not run".into()))
     }
-}
-
-fn read_holdings(table: &mut dyn Table, plan: &Plan) -> Result<Holdings, Error> {
-    let contained = if plan.within.is_empty() { &[] } else { &plan.required[..] };
-    let containers = contained.iter().flat_map(Resource::ancestors);
-    let mut holdings = Vec::new();
-    for resource in plan.required.iter().chain(&plan.claimed).cloned().chain(containers) {
-        holdings.extend(table.get(&resource)?);
-    }
-    for resource in plan.released.iter().chain(&plan.moved) {
-        holdings.extend(family(table, resource)?);
-    }
-    Ok(holdings.into_iter().map(|holding| (holding.resource.clone(), holding)).collect())
-}
-
-/// A model that has picked the wrong id is helped most by the right ones.
-fn what_is_theirs(table: &mut dyn Table, owner: &str, wanted: &Resource) -> Result<String, Error> {
-    const SHOWN: usize = 5;
-    let own = table.some_of(owner, &Resource(wanted.kind().to_owned()), SHOWN + 1)?;
-    let names: Vec<_> =
-        own.iter().take(SHOWN).map(|holding| crate::action::brief(holding.resource.as_str())).collect();
-    Ok(match own.len() {
-        0 => String::new(),
-        count => {
-            format!(" You created {}{}.", names.join(", "), if count > SHOWN { " and more" } else { "" })
-        }
-    })
 }

@@ -6,9 +6,8 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, LazyLock};
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::Error;
 use crate::Resource;
 
 /// The most characters in the name of an owner, a workspace or a lock.
@@ -56,6 +55,74 @@ pub struct Holding {
     /// The call that was sent to delete or move it, and has no definite outcome. It is not owned meanwhile.
     #[serde(skip)]
     pub leaving: Option<String>,
+    pub right: Right,
+}
+
+/// Why an owner has a thing, and what it may do with it. Only what was created is swept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Right {
+    Created,
+    Lent,
+    /// With all below it that no other owner has.
+    LentBelow,
+    /// Only to create in.
+    LentInside,
+}
+
+/// What a call in flight acts on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Use {
+    pub(crate) token: String,
+    pub(crate) since: Timestamp,
+    pub(crate) named: Vec<Resource>,
+    pub(crate) removed: Vec<Resource>,
+}
+
+/// The workspace showed a thing to be there, or to be gone. Only a digest of its name is kept.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sighting {
+    pub(crate) digest: i64,
+    pub(crate) at: Timestamp,
+    pub(crate) is_gone: bool,
+}
+
+/// Its field names and their order are public interface.
+#[derive(Clone, Debug, Serialize)]
+pub struct LoggedChange {
+    pub at: Timestamp,
+    pub owner: String,
+    pub workspace: String,
+    pub resource: Resource,
+    /// `created`, `changed` or `deleted`.
+    pub effect: String,
+    pub run: String,
+    pub call: String,
+}
+
+/// A refusal that a person may lift.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RefusedCall {
+    pub at: Timestamp,
+    pub owner: String,
+    pub workspace: String,
+    pub run: String,
+    pub call: String,
+    pub name: String,
+    /// Their start.
+    pub arguments: String,
+    pub code: String,
+    pub reason: String,
+    /// A keyed fingerprint of the whole call.
+    pub fingerprint: String,
+    pub approval: Option<Approval>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Approval {
+    pub by: String,
+    pub until: Timestamp,
+    pub is_spent: bool,
 }
 
 /// A create that may have made something that the ledger cannot name.
@@ -89,6 +156,24 @@ impl fmt::Display for Workspace {
     }
 }
 
+impl Right {
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Created => "created",
+            Self::Lent => "lent",
+            Self::LentBelow => "lent-below",
+            Self::LentInside => "lent-inside",
+        }
+    }
+
+    /// What is not understood allows the least.
+    pub(crate) fn parse(text: &str) -> Self {
+        let known =
+            [Self::Created, Self::Lent, Self::LentBelow].into_iter().find(|right| right.as_str() == text);
+        known.unwrap_or(Self::LentInside)
+    }
+}
+
 impl Claimant {
     /// Two machines may use one run id, so this also tells processes apart.
     pub(super) fn token(&self) -> String {
@@ -98,7 +183,7 @@ impl Claimant {
 }
 
 impl Holding {
-    pub(super) fn new(resource: Resource, who: &Claimant) -> Self {
+    pub(crate) fn new(resource: Resource, who: &Claimant) -> Self {
         let Claimant { workspace, owner, run, call, tags } = who.clone();
         let (workspace, since) = (workspace.id.clone(), Timestamp::now());
         Self {
@@ -113,6 +198,7 @@ impl Holding {
             alias_of: None,
             stamp: None,
             leaving: None,
+            right: Right::Created,
         }
     }
 
@@ -122,7 +208,7 @@ impl Holding {
     }
 
     pub(crate) fn is_held_by(&self, owner: &str) -> bool {
-        self.owner == owner && self.leaving.is_none()
+        self.owner == owner && self.leaving.is_none() && self.right != Right::LentInside
     }
 }
 
@@ -130,53 +216,4 @@ impl Selection {
     pub(super) fn has_tags(&self, tags: &BTreeMap<String, String>) -> bool {
         self.tags.iter().all(|(key, value)| tags.get(key) == Some(value))
     }
-}
-
-pub(crate) trait Store: Send + Sync {
-    fn is_remote(&self) -> bool {
-        false
-    }
-    /// Runs `work` alone in this workspace. What it wrote is durable when this returns.
-    fn transact(
-        &self,
-        workspace: &str,
-        work: &mut dyn FnMut(&mut dyn Table) -> Result<(), Error>,
-    ) -> Result<(), Error>;
-    /// These two leave the selection's tags to the caller.
-    fn holdings(&self, selection: &Selection) -> Result<Vec<Holding>, Error>;
-    fn doubts(&self, selection: &Selection) -> Result<Vec<Doubt>, Error>;
-    fn workspaces(&self) -> Result<Vec<Workspace>, Error>;
-}
-
-/// One workspace, inside a transaction.
-pub(crate) trait Table {
-    fn get(&mut self, resource: &Resource) -> Result<Option<Holding>, Error>;
-    fn below(&mut self, container: &Resource) -> Result<Vec<Holding>, Error>;
-    fn aliases_of(&mut self, resource: &Resource) -> Result<Vec<Holding>, Error>;
-    fn leaving(&mut self, token: &str) -> Result<Vec<Holding>, Error>;
-    /// Up to `limit` of what an owner holds below `container`.
-    fn some_of(&mut self, owner: &str, container: &Resource, limit: usize) -> Result<Vec<Holding>, Error>;
-    fn put(&mut self, holding: &Holding) -> Result<(), Error>;
-    fn remove(&mut self, resource: &Resource) -> Result<(), Error>;
-    fn add_doubt(&mut self, who: &Claimant, description: &str) -> Result<(), Error>;
-    fn remove_doubt(&mut self, run: &str, call: &str) -> Result<(), Error>;
-    /// Keeps an earlier `server` where this has none.
-    fn put_workspace(&mut self, workspace: &Workspace) -> Result<(), Error>;
-}
-
-/// All that goes when a resource goes: what is below it, and the other names of each.
-pub(super) fn family(table: &mut dyn Table, resource: &Resource) -> Result<Vec<Holding>, Error> {
-    let mut family = BTreeMap::new();
-    let mut unvisited: Vec<_> = table.get(resource)?.into_iter().chain(table.below(resource)?).collect();
-    while let Some(holding) = unvisited.pop() {
-        if family.contains_key(&holding.resource) {
-            continue;
-        }
-        unvisited.extend(table.aliases_of(&holding.resource)?);
-        if let Some(main) = &holding.alias_of {
-            unvisited.extend(table.get(main)?.into_iter().chain(table.below(main)?));
-        }
-        family.insert(holding.resource.clone(), holding);
-    }
-    Ok(family.into_values().collect())
 }

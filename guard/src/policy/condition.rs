@@ -5,7 +5,7 @@ use regex::Regex;
 use super::node::{Node, PolicyError};
 use super::pattern;
 use crate::action::{Unclear, brief};
-use crate::template::{Expression, Scope, Value};
+use crate::template::{Expression, Root, Scope, Value};
 
 #[derive(Debug, Default)]
 pub(crate) struct Conditions(pub(super) Vec<(Expression, Test)>);
@@ -25,6 +25,11 @@ impl Conditions {
             }
         }
         Ok(true)
+    }
+
+    pub(crate) fn is_about_status(&self) -> bool {
+        !self.0.is_empty()
+            && self.0.iter().flat_map(|(expression, _)| expression.roots()).all(|root| root == Root::Status)
     }
 
     /// What a call would have to do for the first test that fails, in words.

@@ -5,31 +5,17 @@ use std::sync::Arc;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::condition::Test;
-use super::node::{Node, PolicyError, Source};
-use super::recipe::JsonTemplate;
-use super::route::split_request;
+use super::context::{Context, Read};
+use super::node::{Node, Source};
 use super::{
-    Conditions, Matcher, PathPattern, Policy, ProbeRule, Recipe, RequestTemplate, Rule, VERSION,
-    did_you_mean, pattern,
+    Evidence, ListRule, Matcher, PathPattern, Policy, ProbeRule, Recipe, Rule, Thing, VERSION, pattern,
 };
-use crate::template::{Expression, Root, Template};
+use crate::template::{Expression, Root};
 
-const RULE_KEYS: [&str; 16] = [
+const RULE_KEYS: [&str; 19] = [
     "tool", "request", "method", "when", "only", "refuse", "requires", "within", "releases", "moves",
-    "grants", "aliases", "stamp", "name", "success", "probe",
+    "grants", "evidence", "aliases", "stamp", "name", "success", "probe", "listing", "shows",
 ];
-
-type Read<T> = Result<T, PolicyError>;
-
-/// What a template may use where it stands.
-#[derive(Clone)]
-struct Context<'a> {
-    base: &'a str,
-    definitions: &'a [(&'a str, &'a str)],
-    roots: Vec<Root>,
-    captures: Vec<String>,
-}
 
 impl Policy {
     /// `name` stands before the line in errors and in the labels of rules.
@@ -39,13 +25,13 @@ impl Policy {
             .map_err(|error| source.syntax_error(&error.span().unwrap_or_default(), error.message()))?;
         let value = Spanned::new(0..0, DeValue::Table(table.into_inner()));
         let file = Node { source: &source, value: &value };
-        let version = file.need("version", "1")?;
-        if version.value.get_ref().as_integer().is_none_or(|number| number.to_string() != VERSION.to_string())
-        {
-            return Err(version.error(format!(
-                "this onrecord reads policies with version = {VERSION}; correct it, or upgrade onrecord"
-            )));
-        }
+        let version = file.need("version", "2")?;
+        let number = version.value.get_ref().as_integer().and_then(|number| number.to_string().parse().ok());
+        let version = number.filter(|number| (1..=VERSION).contains(number)).ok_or_else(|| {
+            version.error(format!(
+                "this onrecord reads policies of version 1 to {VERSION}; correct it, or upgrade onrecord"
+            ))
+        })?;
         let file = file.with_keys(&["version", "base", "define", "rule", "sweep"])?;
         let definitions = file.get("define").map(Node::members).transpose()?.into_iter().flatten();
         let definitions: Vec<_> =
@@ -56,7 +42,7 @@ impl Policy {
             rules: file
                 .items_of("rule")
                 .into_iter()
-                .map(|node| rule(node, &context).map(Arc::new))
+                .map(|node| rule(node, &context, version).map(Arc::new))
                 .collect::<Read<_>>()?,
             recipes: file
                 .items_of("sweep")
@@ -67,7 +53,7 @@ impl Policy {
     }
 }
 
-fn rule(node: Node<'_>, context: &Context<'_>) -> Read<Rule> {
+fn rule(node: Node<'_>, context: &Context<'_>, version: u8) -> Read<Rule> {
     let node = node.with_keys(&RULE_KEYS)?;
     let matchers = matchers(node, context.base)?;
     let call = context.of_call(&matchers);
@@ -75,7 +61,7 @@ fn rule(node: Node<'_>, context: &Context<'_>) -> Read<Rule> {
     let moves = node.get("moves").map(|moves| {
         let moves = moves.with_keys(&["from", "to"])?;
         Ok((
-            call.resource(moves.need("from", "\"page/{args.old}\"")?)?,
+            call.thing(moves.need("from", "\"page/{args.old}\"")?)?,
             answer.resource(moves.need("to", "\"page/{args.new}\"")?)?,
         ))
     });
@@ -87,16 +73,24 @@ fn rule(node: Node<'_>, context: &Context<'_>) -> Read<Rule> {
             .get("only")
             .map(|names| names.items().into_iter().map(Node::scalar).collect())
             .transpose()?,
-        requires: call.resources(node, "requires")?,
+        requires: call.things(node, "requires")?,
         within: call.resources(node, "within")?,
-        releases: call.resources(node, "releases")?,
+        releases: call.things(node, "releases")?,
         moves: moves.transpose()?,
-        grants: answer.resources(node, "grants")?,
+        grants: answer.things(node, "grants")?,
+        evidence: node
+            .items_of("evidence")
+            .into_iter()
+            .map(|kind| kind.parsed(Evidence::parse))
+            .collect::<Read<_>>()?,
         aliases: answer.resources(node, "aliases")?,
         stamp: node.get("stamp").map(|stamp| answer.template(stamp)).transpose()?,
         name: node.get("name").map(|name| call.template(name)).transpose()?,
         success: answer.conditions(node.get("success"))?,
-        probe: node.get("probe").map(|node| probe(node, &call)).transpose()?,
+        probes: node.items_of("probe").into_iter().map(|node| probe(node, &call)).collect::<Read<_>>()?,
+        listing: node.get("listing").map(|listing| rule_listing(listing, node, &call)).transpose()?,
+        shows: answer.resources(node, "shows")?,
+        version,
         matchers,
     };
     check_sense(node, &rule).map(|()| rule)
@@ -122,22 +116,33 @@ fn matchers(rule: Node<'_>, base: &str) -> Read<Vec<Matcher>> {
 }
 
 fn check_sense(node: Node<'_>, rule: &Rule) -> Read<()> {
-    let is_proven = |grant: &Template| grant.expressions().any(Expression::is_from_answer);
-    let has_other_proof =
-        rule.probe.is_some() || rule.success.0.iter().any(|(expression, _)| expression.is_from_answer());
+    let is_proven = |grant: &Thing| grant[0].expressions().any(Expression::is_from_answer);
+    let asks_for = |evidence| rule.evidence.contains(&evidence);
+    let has_other_proof = !rule.evidence.is_empty()
+        || rule.looks_first()
+        || rule.success.0.iter().any(|(expression, _)| expression.is_from_answer());
     let (key, problem) = if !has_other_proof && !rule.grants.iter().all(is_proven) {
         (
             "grants",
-            "the agent's arguments alone prove nothing, since the thing may have existed. Take a value from {result…}, or add `probe` or `success`",
+            "the agent's arguments alone prove nothing, since the thing may have existed. Take a value from {result…}, or add `probe`, `evidence` or `success`",
         )
-    } else if rule.probe.is_some() && rule.grants.is_empty() && rule.moves.is_none() {
-        ("probe", "a probe is for a rule with `grants` or `moves`")
+    } else if rule.looks_first() && rule.grants.is_empty() && rule.moves.is_none() {
+        ("probe", "`probe` and `listing` are for a rule with `grants` or `moves`")
+    } else if !rule.evidence.is_empty() && rule.grants.is_empty() {
+        ("evidence", "`evidence` is for a rule with `grants`")
+    } else if asks_for(Evidence::SeenAbsent) && rule.probes.is_empty() {
+        ("evidence", "`seen-absent` needs a `probe`")
+    } else if asks_for(Evidence::ListedBefore) && rule.listing.is_none() {
+        ("evidence", "`listed-before` needs a `listing`")
+    } else if !rule.shows.is_empty() && rule.needs_ledger() {
+        ("shows", "`shows` is for a read, which requires and grants nothing")
     } else if (!rule.aliases.is_empty() || rule.stamp.is_some()) && rule.grants.len() != 1 {
         ("grants", "`aliases` and `stamp` need exactly one template in `grants`")
     } else if !rule.within.is_empty()
         && rule.requires.is_empty()
         && rule.releases.is_empty()
         && rule.moves.is_none()
+        && !rule.looks_first()
     {
         ("within", "`within` only widens `requires`. To demand the container, put it in `requires`")
     } else {
@@ -147,16 +152,30 @@ fn check_sense(node: Node<'_>, rule: &Rule) -> Read<()> {
 }
 
 fn probe(node: Node<'_>, context: &Context<'_>) -> Read<ProbeRule> {
-    let request = context.request(node, &["absent"])?;
-    let absent = match request {
-        RequestTemplate::Tool { .. } => Some(node.need("absent", "'^not found'")?),
-        RequestTemplate::Rest { .. } => node.get("absent"),
-    };
-    Ok(ProbeRule { request, absent: absent.map(|absent| absent.parsed(pattern)).transpose()? })
+    Ok(ProbeRule {
+        request: context.request(node, &["absent", "finds"])?,
+        absent: node.get("absent").map(|absent| absent.parsed(pattern)).transpose()?,
+        finds: node.get("finds").map(|finds| context.with_answer().resource(finds)).transpose()?,
+    })
+}
+
+fn listing(node: Node<'_>, context: &Context<'_>, other_keys: &[&str]) -> Read<ListRule> {
+    let answer = context.with_answer();
+    Ok(ListRule {
+        request: context.request(node, &[&["finds", "name"], other_keys].concat())?,
+        finds: answer.resource(node.need("finds", "\"widget/{result[*].id}\"")?)?,
+        names: answer.templates(node, "name")?,
+        wanted: Vec::new(),
+    })
+}
+
+fn rule_listing(node: Node<'_>, rule: Node<'_>, context: &Context<'_>) -> Read<ListRule> {
+    let (parent, key) = if node.get("wanted").is_some() { (node, "wanted") } else { (rule, "name") };
+    Ok(ListRule { wanted: context.templates(parent, key)?, ..listing(node, context, &["wanted"])? })
 }
 
 fn recipe(node: Node<'_>, context: &Context<'_>) -> Read<Recipe> {
-    let node = node.with_keys(&["resource", "delete", "check", "list"])?;
+    let node = node.with_keys(&["resource", "delete", "check", "holds", "list"])?;
     let resource = node.need("resource", "\"widget/{id}\"")?.parsed(PathPattern::parse)?;
     let one = Context {
         roots: vec![Root::Path],
@@ -166,149 +185,25 @@ fn recipe(node: Node<'_>, context: &Context<'_>) -> Read<Recipe> {
     let check = node.get("check").map(|check| {
         Ok((
             one.request(check, &["stamp"])?,
-            one.with_answer().template(check.need("stamp", "\"{result.id}\"")?)?,
+            check.get("stamp").map(|stamp| one.with_answer().template(stamp)).transpose()?,
         ))
     });
-    let list = node.get("list").map(|list| {
-        let finds = context.with_answer().resource(list.need("finds", "\"widget/{result[*].id}\"")?)?;
-        let name = context.with_answer().template(list.need("name", "\"{result[*].name}\"")?)?;
-        Ok((context.request(list, &["finds", "name"])?, finds, name))
-    });
+    let holds = node
+        .items_of("holds")
+        .into_iter()
+        .map(|read| listing(read, &one, &[]).map(|read| (read.request, read.finds)));
+    let list = node
+        .get("list")
+        .map(|list| list.need("name", "\"{result[*].name}\"").and_then(|_| listing(list, context, &[])));
     let delete = one.request(
         node.need("delete", "{ tool = \"delete_widget\", arguments = { id = \"{path.id}\" } }")?,
         &[],
     )?;
-    Ok(Recipe { resource, delete, check: check.transpose()?, list: list.transpose()? })
-}
-
-impl Context<'_> {
-    /// Only what all of the rule's calls have.
-    fn of_call(&self, matchers: &[Matcher]) -> Self {
-        let paths: Vec<_> = matchers
-            .iter()
-            .filter_map(|matcher| if let Matcher::Request { path, .. } = matcher { Some(path) } else { None })
-            .collect();
-        let roots = match paths.len() {
-            0 => vec![Root::Args],
-            count if count == matchers.len() => vec![Root::Path, Root::Query, Root::Body],
-            _ => Vec::new(),
-        };
-        let names = paths.first().into_iter().flat_map(|path| path.names());
-        let captures = names.filter(|name| paths.iter().all(|path| path.names().any(|other| other == *name)));
-        Self { roots, captures: captures.map(str::to_owned).collect(), ..self.clone() }
-    }
-
-    fn with_answer(&self) -> Self {
-        Self {
-            roots: [&self.roots[..], &[Root::Result, Root::Text, Root::Status, Root::Location]].concat(),
-            ..self.clone()
-        }
-    }
-
-    fn check(&self, expression: &Expression) -> Result<(), String> {
-        for (root, keys) in expression.selectors() {
-            let name = root.as_str();
-            if !self.roots.contains(&root) {
-                let known: Vec<_> = self.roots.iter().map(|root| root.as_str()).collect();
-                let why = if root.is_of_answer() {
-                    "there is no answer yet when this is needed"
-                } else {
-                    "this kind of call has none"
-                };
-                return Err(format!(
-                    "`{name}` cannot be used here: {why}. Use one of `{}`",
-                    known.join("`, `")
-                ));
-            }
-            let captures: Vec<_> = self.captures.iter().map(String::as_str).collect();
-            if let Some(key) = Some(keys.first().copied().unwrap_or(""))
-                .filter(|key| root == Root::Path && !captures.contains(key))
-            {
-                return Err(format!("the path has no {{{key}}}; {}", did_you_mean(key, &captures)));
-            }
-        }
-        Ok(())
-    }
-
-    fn parse(&self, text: &str) -> Result<Template, String> {
-        let template = Template::parse(text)?;
-        template.expressions().try_for_each(|expression| self.check(expression))?;
-        Ok(template)
-    }
-
-    fn template(&self, node: Node<'_>) -> Read<Template> {
-        node.parsed(|text| self.parse(text))
-    }
-
-    /// A template that may start with a `$definition`.
-    fn resource(&self, node: Node<'_>) -> Read<Template> {
-        node.parsed(|text| {
-            let Some(rest) = text.strip_prefix('$') else { return self.parse(text.trim_matches('/')) };
-            let (name, rest) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-            let (names, starts): (Vec<_>, Vec<_>) = self.definitions.iter().copied().unzip();
-            let at = names.iter().position(|known| *known == name);
-            let at = at.ok_or_else(|| format!("[define] has no `{name}`; {}", did_you_mean(name, &names)))?;
-            self.parse(&format!("{}{rest}", starts[at]))
-        })
-    }
-
-    fn resources(&self, rule: Node<'_>, key: &str) -> Read<Vec<Template>> {
-        rule.items_of(key).into_iter().map(|node| self.resource(node)).collect()
-    }
-
-    fn conditions(&self, node: Option<Node<'_>>) -> Read<Conditions> {
-        let mut conditions = Conditions::default();
-        for (key, test) in node.map(Node::members).transpose()?.into_iter().flatten() {
-            self.add_condition(key, test, &mut conditions)?;
-        }
-        Ok(conditions)
-    }
-
-    /// TOML reads an unquoted `args.method = …` as nested tables.
-    fn add_condition(&self, key: &str, test: Node<'_>, conditions: &mut Conditions) -> Read<()> {
-        let is_test = test.get("present").is_some() || test.get("matches").is_some();
-        if !is_test
-            && !key.contains(['.', '[', '|'])
-            && let Ok(mut nested) = test.members()
-        {
-            return nested.try_for_each(|(inner, test)| {
-                self.add_condition(&format!("{key}.{inner}"), test, conditions)
-            });
-        }
-        let expression =
-            Expression::parse(key).and_then(|expression| self.check(&expression).map(|()| expression));
-        conditions.0.push((expression.map_err(|message| test.error(message))?, Test::read(test)?));
-        Ok(())
-    }
-
-    fn request(&self, node: Node<'_>, other_keys: &[&str]) -> Read<RequestTemplate> {
-        let json = |key| node.get(key).map(|value| self.json(value)).transpose();
-        if let Some(tool) = node.get("tool") {
-            node.with_keys(&[&["tool", "arguments"], other_keys].concat())?;
-            let arguments = json("arguments")?.unwrap_or(JsonTemplate::Object(Vec::new()));
-            return Ok(RequestTemplate::Tool { name: tool.text()?.to_owned(), arguments });
-        }
-        let request = node
-            .with_keys(&[&["tool", "request", "body"], other_keys].concat())?
-            .need("request", "\"GET /widgets/{path.id}\"")?;
-        let (method, target) = request.parsed(split_request)?;
-        let target =
-            self.parse(&format!("{}{target}", self.base)).map_err(|message| request.error(message))?;
-        Ok(RequestTemplate::Rest { method: method.to_owned(), target, body: json("body")? })
-    }
-
-    fn json(&self, node: Node<'_>) -> Read<JsonTemplate> {
-        Ok(match node.value.get_ref() {
-            DeValue::String(_) => JsonTemplate::Text(self.template(node)?),
-            DeValue::Array(_) => {
-                JsonTemplate::List(node.items().into_iter().map(|item| self.json(item)).collect::<Read<_>>()?)
-            }
-            DeValue::Table(_) => JsonTemplate::Object(
-                node.members()?
-                    .map(|(key, value)| Ok((key.to_owned(), self.json(value)?)))
-                    .collect::<Read<_>>()?,
-            ),
-            _ => JsonTemplate::Fixed(node.scalar()?),
-        })
-    }
+    Ok(Recipe {
+        resource,
+        delete,
+        check: check.transpose()?,
+        holds: holds.collect::<Read<_>>()?,
+        list: list.transpose()?,
+    })
 }

@@ -4,16 +4,13 @@ use std::fmt;
 
 use onrecord_wire::Json;
 use onrecord_wire::json::quote;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::PathPattern;
 use crate::action::Unclear;
 use crate::template::{Expression, Gaps, Scope, Template};
 
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-
 /// A request that the proxy is to make. Arguments and bodies are JSON text.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum OwnRequest {
     Tool {
         name: String,
@@ -47,9 +44,20 @@ pub(crate) struct Recipe {
     pub(crate) resource: PathPattern,
     pub(crate) delete: RequestTemplate,
     /// A read, and where its answer has the stamp that was noted at the creation.
-    pub(crate) check: Option<(RequestTemplate, Template)>,
-    /// A read, and where its answer has resources and their names.
-    pub(crate) list: Option<(RequestTemplate, Template, Template)>,
+    pub(crate) check: Option<(RequestTemplate, Option<Template>)>,
+    /// Reads, and where their answers have what would go with it.
+    pub(crate) holds: Vec<(RequestTemplate, Template)>,
+    pub(crate) list: Option<ListRule>,
+}
+
+/// A read, and where its answer has resources and their names.
+#[derive(Clone, Debug)]
+pub(crate) struct ListRule {
+    pub(crate) request: RequestTemplate,
+    pub(crate) finds: Template,
+    pub(crate) names: Vec<Template>,
+    /// The call's values that no listed thing of another's may have as a name.
+    pub(crate) wanted: Vec<Template>,
 }
 
 impl RequestTemplate {
@@ -62,8 +70,7 @@ impl RequestTemplate {
                 .map(|arguments| OwnRequest::Tool { name: name.clone(), arguments })
                 .collect(),
             Self::Rest { method, target, body } => {
-                let targets = target
-                    .expand(scope, Gaps::Refuse, &|value| utf8_percent_encode(value, RESERVED).to_string())?;
+                let targets = target.targets(scope)?;
                 let bodies = body.as_ref().map(|body| body.fill(scope)).transpose()?;
                 let rows = transpose(std::iter::once(targets).chain(bodies).collect())?;
                 rows.into_iter()
@@ -107,6 +114,10 @@ impl JsonTemplate {
 
 /// Rows from columns. A column of one value serves every row.
 fn transpose(columns: Vec<Vec<String>>) -> Result<Vec<Vec<String>>, Unclear> {
+    // Only a value that ends in `?` can be missing, and then there is nothing to ask.
+    if columns.iter().any(Vec::is_empty) {
+        return Ok(Vec::new());
+    }
     let length = columns.iter().map(Vec::len).max().unwrap_or(1).max(1);
     if columns.iter().any(|column| column.len() != 1 && column.len() != length) {
         return Err(Unclear("its lists differ in length".into()));

@@ -10,9 +10,11 @@ mod lease;
 mod ledger;
 mod locks;
 mod pool;
+mod rows;
 mod schema;
 mod seats;
 mod session;
+mod table;
 mod tls;
 
 use std::sync::Arc;

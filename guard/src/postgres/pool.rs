@@ -38,7 +38,7 @@ impl Drop for Loan<'_> {
 impl Pool {
     pub(super) fn open(connector: Connector, new_key: [u8; 32]) -> Result<Self, Fault> {
         let mut session = connector.connect()?;
-        schema::create_if_missing(&mut session, new_key)?;
+        schema::bring_up_to_date(&mut session, new_key)?;
         let key = schema::read_key(&mut session)?;
         let pool = Self { connector, key, state: Mutex::default(), returned: Condvar::new() };
         pool.give_back(session);

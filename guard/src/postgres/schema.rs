@@ -3,10 +3,11 @@
 use super::session::Session;
 use super::{Fault, begin_alone, lock_id};
 
-const FORMAT: i32 = 1;
+const FORMAT: i32 = 2;
 
-pub(super) fn create_if_missing(session: &mut Session, key: [u8; 32]) -> Result<(), Fault> {
-    if has_tables(session)? {
+/// Creates the tables, or brings them to this format.
+pub(super) fn bring_up_to_date(session: &mut Session, key: [u8; 32]) -> Result<(), Fault> {
+    if has_tables(session)? && !has_format_1(session)? {
         return Ok(());
     }
     session.run(&begin_alone(lock_id("schema", "")))?;
@@ -15,6 +16,11 @@ pub(super) fn create_if_missing(session: &mut Session, key: [u8; 32]) -> Result<
             Fault(format!(
                 "cannot create its tables ({cause}); let the user own the database, or a schema `onrecord`"
             ))
+        })?;
+    }
+    if has_format_1(session)? {
+        session.run(include_str!("format-2.sql")).map_err(|Fault(cause)| {
+            Fault(format!("cannot bring it to format 2 ({cause}); run `onrecord owned` once as the user who owns its tables"))
         })?;
     }
     session.run("COMMIT")
@@ -38,11 +44,15 @@ fn has_tables(session: &mut Session) -> Result<bool, Fault> {
     Ok(!session.query(query, &[])?.is_empty())
 }
 
+fn has_format_1(session: &mut Session) -> Result<bool, Fault> {
+    Ok(!session.query("SELECT FROM onrecord.store WHERE format = 1", &[])?.is_empty())
+}
+
 fn create(session: &mut Session, key: [u8; 32]) -> Result<(), Fault> {
     // `IF NOT EXISTS` would need the right to create a schema even where there is one.
     if session.query("SELECT FROM pg_namespace WHERE nspname = 'onrecord'", &[])?.is_empty() {
         session.run("CREATE SCHEMA onrecord")?;
     }
-    session.run(include_str!("schema.sql"))?;
-    session.query("INSERT INTO onrecord.store VALUES ($1, $2)", &[&FORMAT, &&key[..]]).map(drop)
+    session.run(include_str!("format-1.sql"))?;
+    session.query("INSERT INTO onrecord.store VALUES (1, $1)", &[&&key[..]]).map(drop)
 }

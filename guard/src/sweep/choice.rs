@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::{Error, Sweep};
 use crate::Ledger;
-use crate::ledger::{Holding, Selection, Workspace};
+use crate::ledger::{Holding, Right, Selection, Workspace};
 
 pub struct Choice {
     pub selection: Selection,
@@ -16,21 +16,28 @@ pub struct Choice {
 }
 
 impl Choice {
-    /// Whether a REST request made any of what is selected.
-    pub fn suggests_rest(&self, ledger: &Ledger) -> Result<bool, Error> {
-        Ok(ledger.holdings(&self.selection)?.iter().any(|holding| holding.made_at().is_some()))
+    /// Whether the calls that made what is selected were REST requests, if the ledger tells.
+    pub fn is_rest(&self, ledger: &Ledger) -> Result<Option<bool>, Error> {
+        let (holdings, doubts) = (ledger.holdings(&self.selection)?, ledger.doubts(&self.selection)?);
+        let calls = holdings
+            .iter()
+            .filter_map(|holding| holding.made_by.as_ref())
+            .chain(doubts.iter().map(|doubt| &doubt.description));
+        let is_request = |call: &String| {
+            call.split_once(" /")
+                .is_some_and(|(method, _)| method.bytes().all(|byte| byte.is_ascii_uppercase()))
+        };
+        Ok(calls.map(is_request).reduce(|one, other| one || other))
     }
 
     /// What is chosen in the upstream's workspace. `run` is the sweep's own.
     pub fn find<'a>(self, ledger: &'a Ledger, workspace: &'a str, run: &'a str) -> Result<Sweep<'a>, Error> {
         let Self { selection, runs, prefix } = self;
         let anywhere = ledger.holdings(&selection)?;
-        let paths =
-            |holdings: &[Holding]| holdings.iter().filter_map(Holding::made_at).map(str::to_owned).collect();
         if selection.owner.is_none() && selection.run.is_none() && selection.tags.is_empty() && runs.is_none()
         {
             let (holdings, doubts) = Default::default();
-            return Ok(Sweep { ledger, workspace, run, holdings, doubts, prefix, paths: paths(&anywhere) });
+            return Ok(Sweep { ledger, workspace, run, holdings, doubts, prefix });
         }
         let here = Selection { workspace: Some(workspace.to_owned()), ..selection };
         let (mut holdings, doubts) = (ledger.holdings(&here)?, ledger.doubts(&here)?);
@@ -45,21 +52,14 @@ impl Choice {
             let other = known.unwrap_or(Workspace { id, server: None });
             return Err(Error::OtherWorkspace { other, here: workspace.to_owned() });
         }
-        Ok(Sweep {
-            ledger,
-            workspace,
-            run,
-            paths: paths(&holdings),
-            holdings: in_order(holdings),
-            doubts,
-            prefix,
-        })
+        Ok(Sweep { ledger, workspace, run, holdings: in_order(holdings), doubts, prefix })
     }
 }
 
-/// Children before their containers, and otherwise the newest first. Aliases go with what they name.
+/// Children before their containers, and otherwise the newest first. Aliases go with what they name, and
+/// what was lent stays.
 fn in_order(mut holdings: Vec<Holding>) -> Vec<Holding> {
-    holdings.retain(|holding| holding.alias_of.is_none());
+    holdings.retain(|holding| holding.alias_of.is_none() && holding.right == Right::Created);
     holdings.sort_by_key(|holding| Reverse((holding.resource.ancestors().count(), holding.since)));
     holdings
 }

@@ -2,13 +2,14 @@
 //! [`Connection`] and gives a [`Report`].
 
 mod choice;
+mod connection;
 mod error;
-mod recipes;
+mod looks;
 mod report;
 mod steps;
 
 pub use choice::Choice;
+pub use connection::Connection;
 pub use error::Error;
-pub use recipes::{Listing, Removal, Stamp};
 pub use report::{Item, Report, Status};
-pub use steps::{Connection, Sweep};
+pub use steps::Sweep;

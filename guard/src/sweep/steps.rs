@@ -1,43 +1,49 @@
 //! The steps of a sweep. Its deletes go through the guard, each as the resource's owner.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::Value;
-
-use super::{Error, Item, Removal, Report, Status};
-use crate::ledger::{Claimant, Doubt, Holding, Selection, Workspace};
-use crate::{Answer, Ledger, Outcome, OwnRequest, Policy, Resource, Rules};
+use super::looks::Looks;
+use super::{Connection, Error, Item, Report, Status};
+use crate::auto::{Known, Question};
+use crate::ledger::{Claimant, Doubt, Holding, Right, Selection, Workspace};
+use crate::removal::Listing;
+use crate::{Ledger, Outcome, Policy, Removal, Resource, Rules};
 
 const NO_RECIPE: &str =
     "the policy has no [[sweep]] recipe for it; --guard takes the proxy's policy, and is auto by default";
-
-/// The way to the upstream, through a guard that has the sweep's ledger and rules.
-pub trait Connection {
-    fn tools(&self) -> impl Future<Output = Result<Vec<Value>, String>>;
-
-    fn ask(&self, request: &OwnRequest) -> impl Future<Output = Answer>;
-
-    /// Makes the requests that follow this owner's.
-    fn act_for(&self, owner: &str);
-
-    /// Adds a line to the sweep's record.
-    fn note(&self, text: &str);
-}
+const CONCEALED: &str = "its key is named like a secret, so the ledger does not have it";
 
 pub struct Sweep<'a> {
     pub(super) ledger: &'a Ledger,
     pub(super) workspace: &'a str,
     pub(super) run: &'a str,
-    /// In the order of removal.
+    /// What was created, in the order of removal.
     pub(super) holdings: Vec<Holding>,
     pub(super) doubts: Vec<Doubt>,
     pub(super) prefix: Option<String>,
-    /// Where REST requests have made things, from which `auto` guesses how to list and remove them.
-    pub(super) paths: Vec<String>,
+}
+
+/// One thing to remove.
+pub(super) struct Chosen {
+    pub(super) holding: Holding,
+    /// If so, nobody owns it.
+    pub(super) is_by_prefix: bool,
+    pub(super) removal: Result<Removal, &'static str>,
 }
 
 impl Sweep<'_> {
+    /// Whether it has anything to ask of the upstream.
+    pub fn needs_upstream(&self) -> bool {
+        !self.holdings.is_empty() || self.prefix.is_some()
+    }
+
+    /// All that there is to say where it has not.
+    pub fn into_report(self) -> Report {
+        let (run, workspace) = (self.run.to_owned(), self.workspace.to_owned());
+        Report { run, workspace, resources: Vec::new(), possible_leftovers: self.doubts }
+    }
+
     /// Unless `is_real`, it only lists.
     pub async fn run(
         self,
@@ -47,128 +53,99 @@ impl Sweep<'_> {
     ) -> Result<Report, Error> {
         let tools =
             if rules.needs_tools() { upstream.tools().await.map_err(Error::NoTools)? } else { Vec::new() };
-        let shapes: BTreeSet<_> = self.paths.iter().filter_map(|path| rules.shape_of(path)).collect();
-        let policy = rules.policy(&tools, shapes.iter().map(|shape| (shape, true)))?;
+        let policy = rules.policy(&tools)?;
+        let all = self
+            .ledger
+            .holdings(&Selection { workspace: Some(self.workspace.to_owned()), ..Selection::default() })?;
         upstream.act_for(self.holdings.first().map_or(self.run, |first| &first.owner));
-        let unowned = self.with_prefix(&policy, upstream).await?;
-        let mut statuses = if is_real { self.check(&policy, upstream).await? } else { BTreeMap::new() };
-        let owned = self.holdings.iter().map(|holding| (&holding.resource, Some(&*holding.owner)));
+        let listings = match rules {
+            Rules::Rest(guesser) => guesser.listings(&all),
+            _ => policy.listings(),
+        };
+        let unowned = self.with_prefix(listings, &all, upstream).await?;
+        let mut chosen = Vec::new();
+        for (at, holding) in self.holdings.iter().chain(&unowned).enumerate() {
+            let removal = removal(rules, &policy, holding, &all, upstream).await;
+            chosen.push(Chosen {
+                holding: holding.clone(),
+                is_by_prefix: at >= self.holdings.len(),
+                removal,
+            });
+        }
+        let mut looks = Looks::new(self.ledger, upstream, &chosen, &all);
+        let mut statuses = if is_real { looks.find_stale().await? } else { BTreeMap::new() };
         let mut items = Vec::new();
-        for (resource, owner) in owned.chain(unowned.iter().map(|resource| (resource, None))) {
-            let status = match (statuses.remove(resource), policy.removal(resource)) {
+        for one @ Chosen { holding, is_by_prefix, removal } in &chosen {
+            let status = match (statuses.remove(&holding.resource), removal) {
                 (Some(status), _) => status,
-                (None, None) => Status::Left(NO_RECIPE.into()),
-                (None, Some(_)) if !is_real => Status::Listed,
-                (None, Some(removal)) => self.remove(upstream, resource, owner, &removal).await?,
+                (None, Err(why)) => Status::Left((*why).into()),
+                (None, Ok(_)) if !is_real => Status::Listed,
+                (None, Ok(removal)) => match looks.reason_to_leave(holding, removal).await {
+                    Some(reason) => Status::Left(reason),
+                    None => self.remove(upstream, one, removal).await?,
+                },
             };
-            items.push(Item { resource: resource.clone(), owner: owner.map(str::to_owned), status });
+            items.push(Item {
+                resource: holding.resource.clone(),
+                owner: (!is_by_prefix).then(|| holding.owner.clone()),
+                status,
+            });
         }
         // What could not be removed by itself may have gone with its container.
-        let removed: Vec<_> = items
-            .iter()
-            .filter(|item| matches!(item.status, Status::Removed | Status::Gone))
-            .map(|item| item.resource.clone())
-            .collect();
-        for item in items.iter_mut().filter(|item| {
-            matches!(item.status, Status::Left(_))
-                && removed.iter().any(|container| item.resource.is_below(container))
-        }) {
-            item.status = Status::Removed;
+        for item in items
+            .iter_mut()
+            .filter(|item| is_real && item.owner.is_some() && matches!(item.status, Status::Left(_)))
+        {
+            if !self.ledger.is_held(self.workspace, &item.resource)? {
+                item.status = Status::Removed;
+            }
         }
-        Ok(Report {
-            run: self.run.to_owned(),
-            workspace: self.workspace.to_owned(),
-            resources: items,
-            possible_leftovers: self.doubts,
-        })
+        Ok(Report { resources: items, ..self.into_report() })
     }
 
     /// What the upstream lists with the prefix, and the ledger gives to nobody.
-    async fn with_prefix(&self, policy: &Policy, upstream: &impl Connection) -> Result<Vec<Resource>, Error> {
+    async fn with_prefix(
+        &self,
+        listings: Vec<Listing>,
+        all: &[Holding],
+        upstream: &impl Connection,
+    ) -> Result<Vec<Holding>, Error> {
         let Some(prefix) = &self.prefix else { return Ok(Vec::new()) };
-        let listings = policy.listings();
         if listings.is_empty() {
             return Err(Error::NoListing);
         }
-        let known = self
-            .ledger
-            .holdings(&Selection { workspace: Some(self.workspace.to_owned()), ..Selection::default() })?;
         let mut found = Vec::new();
-        for listing in listings {
-            let answer = upstream.ask(&listing.request).await;
+        for Listing { request, finds } in listings {
+            let answer = upstream.ask(&request).await;
             if answer.outcome != Outcome::Succeeded {
-                return Err(Error::ListingFailed(listing.request, answer.summary()));
+                return Err(Error::ListingFailed(request, answer.summary()));
             }
-            found.extend(
-                listing
-                    .named(prefix, &answer)
-                    .into_iter()
-                    .filter(|resource| known.iter().all(|holding| holding.resource != *resource)),
-            );
+            let is_unowned = |resource: &Resource| all.iter().all(|holding| holding.resource != *resource);
+            let named = finds(&answer)
+                .into_iter()
+                .filter(|(resource, name)| name.starts_with(prefix) && is_unowned(resource));
+            // It is taken to have been made where it is listed.
+            let made_by = Some(request.to_string());
+            found.extend(named.map(|(resource, _)| Holding {
+                made_by: made_by.clone(),
+                ..Holding::new(resource, &self.as_claimant())
+            }));
         }
         Ok(found)
-    }
-
-    /// Finds those that must not be deleted, since their name may now be another's. Containers come first:
-    /// if one was made anew, all that the ledger has below it is stale too.
-    async fn check(
-        &self,
-        policy: &Policy,
-        upstream: &impl Connection,
-    ) -> Result<BTreeMap<Resource, Status>, Error> {
-        let mut statuses = BTreeMap::<Resource, Status>::new();
-        for holding in self.holdings.iter().rev() {
-            let resource = &holding.resource;
-            let inherited = statuses
-                .iter()
-                .find(|(container, _)| resource.is_below(container))
-                .map(|(_, status)| status.clone());
-            let check =
-                policy.removal(resource).and_then(|removal| removal.check).zip(holding.stamp.as_ref());
-            let status = match (inherited, check) {
-                (Some(status), _) => status,
-                (None, None) if holding.leaving.is_some() => Status::Left(
-                    "an earlier delete or move had no clear outcome, so the name may now be another's".into(),
-                ),
-                (None, None) => continue,
-                (None, Some(((read, stamp), noted))) => {
-                    upstream.act_for(&holding.owner);
-                    let answer = upstream.ask(&read).await;
-                    match (answer.outcome, stamp.read(&answer)) {
-                        (Outcome::Succeeded, Some(found)) if found == *noted && holding.leaving.is_none() => {
-                            continue;
-                        }
-                        (Outcome::Succeeded, Some(found)) if found == *noted => {
-                            self.grant(upstream, resource, &holding.owner, "is still there")?;
-                            continue;
-                        }
-                        (Outcome::Succeeded, Some(_)) | (Outcome::Missing, _) => {
-                            upstream.note(&format!("released {resource}, which is gone or was made anew"));
-                            self.ledger.release(self.workspace, resource).map(|_| Status::Gone)?
-                        }
-                        _ => Status::Left(format!(
-                            "cannot tell whether it is still the same thing: {}",
-                            answer.summary()
-                        )),
-                    }
-                }
-            };
-            statuses.insert(resource.clone(), status);
-        }
-        Ok(statuses)
     }
 
     async fn remove(
         &self,
         upstream: &impl Connection,
-        resource: &Resource,
-        owner: Option<&str>,
+        chosen: &Chosen,
         removal: &Removal,
     ) -> Result<Status, Error> {
-        if owner.is_none() {
-            self.grant(upstream, resource, self.run, "has the prefix")?;
+        let Holding { resource, owner, .. } = &chosen.holding;
+        if chosen.is_by_prefix {
+            upstream.note(&format!("granted {resource} to {owner}, since it has the prefix"));
+            self.ledger.lend(resource, &self.as_claimant(), Right::Lent)?;
         }
-        upstream.act_for(owner.unwrap_or(self.run));
+        upstream.act_for(owner);
         let answer = upstream.ask(&removal.delete).await;
         let status = match answer.outcome {
             // The guard releases it, unless the rule for this delete finds that the success was none.
@@ -179,25 +156,38 @@ impl Sweep<'_> {
             Outcome::Missing if !self.ledger.is_held(self.workspace, resource)? => Status::Gone,
             _ => Status::Left(answer.summary()),
         };
-        if owner.is_none() && matches!(status, Status::Left(_)) {
+        if chosen.is_by_prefix && matches!(status, Status::Left(_)) {
             self.ledger.disown(self.workspace, resource)?;
         }
         Ok(status)
     }
 
-    fn grant(
-        &self,
-        upstream: &impl Connection,
-        resource: &Resource,
-        owner: &str,
-        why: &str,
-    ) -> Result<(), Error> {
-        upstream.note(&format!("granted {resource} to {owner}, since it {why}"));
+    fn as_claimant(&self) -> Claimant {
         let workspace = Arc::new(Workspace { id: self.workspace.to_owned(), server: None });
-        self.ledger.grant(
-            resource,
-            &Claimant { workspace, owner: owner.to_owned(), run: self.run.to_owned(), ..Claimant::default() },
-        )?;
-        Ok(())
+        Claimant { workspace, owner: self.run.to_owned(), run: self.run.to_owned(), ..Claimant::default() }
+    }
+}
+
+async fn removal(
+    rules: &Rules,
+    policy: &Policy,
+    holding: &Holding,
+    all: &[Holding],
+    upstream: &impl Connection,
+) -> Result<Removal, &'static str> {
+    if holding.resource.as_str().contains("[redacted:") {
+        return Err(CONCEALED);
+    }
+    let Rules::Rest(guesser) = rules else { return policy.removal(&holding.resource).ok_or(NO_RECIPE) };
+    let mut known = Known::default();
+    loop {
+        match guesser.removal(holding, all, &known) {
+            Ok(removal) => return removal.ok_or(NO_RECIPE),
+            Err(Question::Look(request)) => {
+                let answer = upstream.ask(&request).await;
+                known.add_answer(request, answer);
+            }
+            Err(Question::Right(names)) => known.add_right(names, None),
+        }
     }
 }

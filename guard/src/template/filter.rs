@@ -4,6 +4,8 @@ use onrecord_wire::Json;
 use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
+use crate::things::{Sought, unique_ids};
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Value {
     /// A string, number or boolean. `3` and `"3"` are one id to most servers.
@@ -22,6 +24,8 @@ pub(super) enum Filter {
     Segments,
     Split(String),
     Match(Regex),
+    Key(Sought),
+    Unique,
 }
 
 impl Value {
@@ -51,11 +55,24 @@ impl Value {
 }
 
 impl Filter {
-    pub(super) const NAMES: [&str; 6] = ["lower", "number", "path", "segments", "split", "match"];
+    pub(super) const NAMES: [&str; 8] =
+        ["lower", "number", "path", "segments", "split", "match", "key", "unique"];
 
     /// An error completes a sentence about the value.
-    pub(super) fn apply_all(filters: &[Self], value: Value) -> Result<Vec<Value>, &'static str> {
-        filters.iter().try_fold(vec![value], |values, filter| {
+    pub(super) fn apply_all(filters: &[Self], json: Json<'_>) -> Result<Vec<Value>, &'static str> {
+        let (values, filters) = match filters.split_first() {
+            Some((Self::Key(sought), rest)) if json.is_object() => {
+                (sought.keys_of(json).into_iter().map(Value::Text).collect(), rest)
+            }
+            Some((Self::Key(sought), rest)) => {
+                (sought.keys(json).into_iter().map(Value::Text).collect(), rest)
+            }
+            Some((Self::Unique, _)) if json.string().is_none() => {
+                (vec![Value::Text(json.raw().into())], filters)
+            }
+            _ => (vec![Value::of(json)], filters),
+        };
+        filters.iter().try_fold(values, |values, filter| {
             values
                 .into_iter()
                 .map(|value| filter.apply(value))
@@ -75,7 +92,12 @@ impl Filter {
             Self::Number if is_plain_number(&text) => vec![Value::Text(text)],
             Self::Number => return Err("is not a number in plain digits"),
             Self::Path => vec![Value::Segments(file_path(&text).ok_or("is not an absolute path")?)],
-            Self::Segments => vec![Value::Segments(text.split('/').map(str::to_owned).collect())],
+            Self::Segments => {
+                let parts = text.strip_suffix('/').unwrap_or(&text).split('/');
+                vec![Value::Segments(parts.map(str::to_owned).collect())]
+            }
+            Self::Key(_) => return Err("goes through another filter before `key`"),
+            Self::Unique => unique_ids(&text).map(|id| Value::Text(id.to_owned())).collect(),
             Self::Split(separator) => {
                 text.split(separator).map(|part| Value::Text(part.trim().to_owned())).collect()
             }

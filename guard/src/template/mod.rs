@@ -6,7 +6,7 @@ mod select;
 
 use std::collections::HashMap;
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 pub(crate) use filter::Value;
 pub(crate) use select::{Expression, Root, Scope};
@@ -16,6 +16,9 @@ use crate::resource::{Resource, escape_segment};
 
 /// How many resources one template may name in one call.
 const MAX_EXPANSIONS: usize = 10_000;
+
+pub(crate) const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const RESERVED_IN_PATH: &AsciiSet = &RESERVED.remove(b'/');
 
 #[derive(Clone, Debug)]
 pub(crate) struct Template(Vec<Part>);
@@ -63,16 +66,59 @@ impl Template {
         }
     }
 
+    /// The container of what it names, as far as the call alone tells it.
+    pub(crate) fn container(&self) -> Self {
+        let is_of_call =
+            |part: &&Part| !matches!(part, Part::Slot(slot) if slot.roots().any(Root::is_of_answer));
+        let mut parts: Vec<_> = self.0.iter().take_while(is_of_call).cloned().collect();
+        while let Some(last) = parts.pop() {
+            if let Part::Literal(text) = last
+                && let Some((start, _)) = text.rsplit_once('/')
+            {
+                parts.push(Part::Literal(start.to_owned()));
+                break;
+            }
+        }
+        Self(parts)
+    }
+
+    /// Each value is escaped for a URL. In its path, those from a path keep their slashes.
+    pub(crate) fn targets(&self, scope: &Scope<'_>) -> Result<Vec<String>, Unclear> {
+        let (mut rows, mut is_in_query) = (vec![Row::default()], false);
+        for part in &self.0 {
+            match part {
+                Part::Literal(text) => {
+                    is_in_query |= text.contains('?');
+                    rows.iter_mut().for_each(|row| row.text.push_str(text));
+                }
+                Part::Slot(slot) => {
+                    let keeps_slashes = !is_in_query && slot.roots().all(|root| root == Root::Path);
+                    let escaped = if keeps_slashes { RESERVED_IN_PATH } else { RESERVED };
+                    let encode = |value: &str| utf8_percent_encode(value, escaped).to_string();
+                    rows = fill(rows, slot, scope, Gaps::Refuse, &encode)?;
+                }
+            }
+        }
+        Ok(rows.into_iter().map(|row| row.text).collect())
+    }
+
     pub(crate) fn resources(&self, scope: &Scope<'_>, gaps: Gaps) -> Result<Vec<Resource>, Unclear> {
         let names = self.expand(scope, gaps, &|part| escape_segment(&(scope.conceal)(part)))?;
         Ok(names.into_iter().map(Resource).collect())
+    }
+
+    /// Those that can be told, up to the limit.
+    pub(crate) fn found(&self, scope: &Scope<'_>) -> Vec<Resource> {
+        self.resources(scope, Gaps::Skip).unwrap_or_default()
     }
 
     /// Each resource with what `name` says of the same item.
     pub(crate) fn named_resources(&self, name: &Self, scope: &Scope<'_>) -> Vec<(Resource, String)> {
         // No escaped value holds a line break, so one can stand between the two.
         let both = Self([&self.0[..], &[Part::Literal("\n".into())], &name.0].concat());
-        let rows = both.expand(scope, Gaps::Skip, &escape_segment).unwrap_or_default();
+        let rows = both
+            .expand(scope, Gaps::Skip, &|part| escape_segment(&(scope.conceal)(part)))
+            .unwrap_or_default();
         let split = rows.iter().filter_map(|row| row.split_once('\n'));
         split
             .map(|(resource, name)| {
@@ -111,7 +157,10 @@ fn fill(
     encode: &dyn Fn(&str) -> String,
 ) -> Result<Vec<Row>, Unclear> {
     let Some(first) = rows.first() else { return Ok(rows) };
-    let selection = slot.select(scope)?;
+    let mut selection = slot.select(scope)?;
+    if gaps == Gaps::Skip {
+        selection.values.truncate(MAX_EXPANSIONS);
+    }
     let may_skip = gaps == Gaps::Skip || slot.is_optional;
     let missing = || Unclear(format!("the guard needs a value for `{slot}`, and finds none"));
     if selection.has_gaps && !may_skip {

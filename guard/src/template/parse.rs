@@ -4,6 +4,7 @@ use super::filter::Filter;
 use super::select::{Alternative, Expression, Root, Step};
 use super::{Part, Template};
 use crate::policy::{did_you_mean, pattern};
+use crate::things::Sought;
 
 struct Cursor<'a>(&'a str);
 
@@ -97,6 +98,8 @@ impl<'a> Cursor<'a> {
             "number" => Filter::Number,
             "path" => Filter::Path,
             "segments" => Filter::Segments,
+            "unique" => Filter::Unique,
+            "key" => Filter::Key(Sought::new(self.argument()?)),
             "split" => Filter::Split(self.argument()?.to_owned()),
             "match" => Filter::Match(pattern(self.argument()?)?),
             other => {

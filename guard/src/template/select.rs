@@ -6,7 +6,7 @@ use std::fmt;
 use onrecord_wire::Json;
 
 use super::filter::{Filter, Value};
-use crate::action::{Unclear, member};
+use crate::action::{Body, Unclear, member};
 use crate::{Action, Answer};
 
 #[derive(Clone, Debug)]
@@ -36,6 +36,7 @@ pub(crate) enum Root {
     Path,
     Query,
     Body,
+    Headers,
     Result,
     Text,
     Status,
@@ -64,11 +65,12 @@ pub(crate) struct Selection {
 }
 
 impl Root {
-    pub(super) const ALL: [Self; 8] = [
+    pub(super) const ALL: [Self; 9] = [
         Self::Args,
         Self::Path,
         Self::Query,
         Self::Body,
+        Self::Headers,
         Self::Result,
         Self::Text,
         Self::Status,
@@ -81,6 +83,7 @@ impl Root {
             Self::Path => "path",
             Self::Query => "query",
             Self::Body => "body",
+            Self::Headers => "headers",
             Self::Result => "result",
             Self::Text => "text",
             Self::Status => "status",
@@ -108,6 +111,7 @@ impl<'a> Scope<'a> {
             Root::Path => self.captures,
             Root::Query => request.map(|request| &*request.query),
             Root::Body => request.map(|request| request.body.fields(key)).transpose()?.flatten(),
+            Root::Headers => request.map(|request| &*request.headers),
             Root::Result => self.answer.and_then(|answer| answer.result.as_deref()),
             Root::Text => self.answer.and_then(|answer| answer.text.as_deref()),
             Root::Status => self.answer.and_then(|answer| answer.status.as_deref()),
@@ -125,6 +129,17 @@ impl<'a> Scope<'a> {
             return Err(Unclear(format!("`{key}` belongs in the {} alone", root.as_str())));
         }
         Ok(text.and_then(Json::parse))
+    }
+
+    fn is_xml(&self, root: Root) -> bool {
+        match root {
+            Root::Body => self
+                .action
+                .and_then(Action::request)
+                .is_some_and(|request| matches!(request.body, Body::Xml(_))),
+            Root::Result => self.answer.is_some_and(|answer| answer.is_xml),
+            _ => false,
+        }
     }
 }
 
@@ -202,16 +217,26 @@ impl Step {
     }
 }
 
-fn select(scope: &Scope<'_>, root: Root, steps: &[Step], filters: &[Filter]) -> Result<Selection, Unclear> {
+fn select<'a>(
+    scope: &Scope<'a>,
+    root: Root,
+    steps: &[Step],
+    filters: &[Filter],
+) -> Result<Selection, Unclear> {
     let mut selection = Selection::default();
     let mut way = root.as_str().to_owned();
     let start = scope.root(root, steps.first().and_then(Step::key))?;
     let mut found: Vec<(Vec<usize>, Json<'_>)> =
         start.filter(|json| !json.is_null()).map(|json| (Vec::new(), json)).into_iter().collect();
-    for step in steps {
+    let is_list = root == Root::Body && start.is_some_and(Json::is_array);
+    let each_item = (is_list && matches!(steps.first(), Some(Step::Key(_)))).then_some(&Step::Each);
+    for step in each_item.into_iter().chain(steps) {
         let mut next = Vec::new();
         for (place, json) in found {
-            let inside = step.follow(json, !root.is_of_answer(), &way)?;
+            let inside = match step {
+                Step::Each | Step::Index(0) if scope.is_xml(root) && !json.is_array() => vec![json],
+                _ => step.follow(json, !root.is_of_answer(), &way)?,
+            };
             selection.has_gaps |= inside.iter().any(|json| json.is_null())
                 || (inside.is_empty() && !matches!(step, Step::Each));
             for (item, json) in inside.into_iter().enumerate().filter(|(_, json)| !json.is_null()) {
@@ -231,8 +256,19 @@ fn select(scope: &Scope<'_>, root: Root, steps: &[Step], filters: &[Filter]) -> 
             }
         }
     }
+    // The things in an answer are a list like any other, so that two of their fields keep to the same one.
+    if let Some(Filter::Key(sought)) = filters.first() {
+        selection.arrays.push(format!("{way}|key"));
+        let things = |json: Json<'a>| {
+            if json.is_object() || json.is_array() { sought.things(json) } else { vec![json] }
+        };
+        let placed = |(place, json): (Vec<usize>, _)| {
+            things(json).into_iter().enumerate().map(move |(at, thing)| ([&place[..], &[at]].concat(), thing))
+        };
+        found = found.into_iter().flat_map(placed).collect();
+    }
     for (place, json) in found {
-        let values = match Filter::apply_all(filters, Value::of(json)) {
+        let values = match Filter::apply_all(filters, json) {
             Err(_) if root.is_of_answer() => Vec::new(),
             values => values.map_err(|fault| Unclear(format!("`{way}` {fault}")))?,
         };

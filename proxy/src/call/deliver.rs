@@ -173,7 +173,7 @@ impl Pipeline {
                 (Role::TaskAnswer, Some(task)) => (task.get("result"), task.get("error")),
                 _ => (message.result, message.error),
             };
-            let awaiting = call.clearance.filter(Clearance::needs_answer);
+            let awaiting = call.clearance.filter(Clearance::has_use_for_answer);
             consequences.lessons.extend(awaiting.map(|clearance| (clearance, Answer::of_rpc(result, error))));
             consequences.waiter = consequences.waiter.take().or(call.waiter);
         } else if message.is_response() {

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE};
-use http::{HeaderMap, HeaderValue, Method};
+use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use onrecord_guard::{Answer, OwnRequest};
 use onrecord_wire::http::{encoding, mirror};
 use onrecord_wire::json::quote;
@@ -86,19 +86,30 @@ impl<'a> OwnCalls<'a> {
         let path = target.strip_prefix(base.prefix()).filter(|path| path.starts_with('/'));
         let path = path.ok_or_else(|| format!("the policy's path {target} is not below --url"))?;
         let json = HeaderValue::from_static("application/json");
+        // Some APIs take their version from this header. A file has to be shown whatever its type.
+        let agents = self
+            .like
+            .and_then(|like| like.parts.headers.get(ACCEPT))
+            .filter(|accept| accept.as_bytes().starts_with(b"application/"));
+        let accept = agents.cloned().unwrap_or(HeaderValue::from_static("application/json, */*;q=0.5"));
         let request =
-            http::Request::builder().method(method.as_str()).uri(path).header(ACCEPT, &json).body(());
+            http::Request::builder().method(method.as_str()).uri(path).header(ACCEPT, accept).body(());
         let (mut parts, ()) = request.map_err(|error| error.to_string())?.into_parts();
         parts.headers.extend(body.as_ref().map(|_| (CONTENT_TYPE, json)));
         parts.headers.extend(self.headers_but(&[
             "content-",
             "if-",
-            "accept-encoding",
             "range",
+            "accept",
             "expect",
             "idempotency-",
             "x-request-id",
+            "prefer",
+            "depth",
+            "destination",
+            "overwrite",
         ]));
+        parts.headers.extend((method == "PROPFIND").then(|| (HeaderName::from_static("depth"), 1.into())));
         let agents_query = self.like.and_then(|like| like.parts.uri.query()).unwrap_or("").split('&');
         let credentials =
             agents_query.filter(|pair| pair.split_once('=').is_some_and(|(name, _)| is_credential(name)));
@@ -117,7 +128,7 @@ impl<'a> OwnCalls<'a> {
                 rest_answer(&head, &encoding::decoded(&head.headers, &body, self.pipeline.max_message).bytes)
             }
             Reply::Own(reply) if self.caller.is_internal => Answer::lost(reply.cause()),
-            Reply::Own(reply) => Answer::of_http(reply.http_status, None, reply.text.as_bytes()),
+            Reply::Own(reply) => Answer::of_http(reply.http_status, &HeaderMap::new(), reply.text.as_bytes()),
             _ => Answer::lost("its answer is larger than --max-message"),
         }
     }

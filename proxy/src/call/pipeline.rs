@@ -71,9 +71,16 @@ impl Pipeline {
     }
 
     /// Waits, though not for long, until the ledger has taken back what unsent calls had begun there.
-    pub(crate) async fn finish_undoing(&self) {
+    pub(super) async fn finish_undoing(&self) {
         if let Some(guard) = &self.guard {
             guard.finish_undoing().await;
+        }
+    }
+
+    /// The same at the end of the process, when the ledger is also told what the last reads have shown.
+    pub(crate) async fn finish(&self) {
+        if let Some(guard) = &self.guard {
+            guard.finish().await;
         }
     }
 

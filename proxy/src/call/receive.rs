@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, LOCATION};
+use http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
 use http::{HeaderMap, Response, StatusCode, response};
 use onrecord_guard::Answer;
 use onrecord_recorder::journal::{Entry, Party, Unwritten};
@@ -116,11 +116,12 @@ impl Call<Sent> {
         if let Err(cause) = self.record_rest(&head, content.as_ref(), final_status).await {
             return Reply::Own(self.stop(&unrecorded_answer(&cause)));
         }
-        if needs_answer
-            && let Some(Some(clearance)) = pipeline.table.update(call, |call| call.clearance.take())
+        if pipeline.has_rules()
+            && let Some(Some(lesson)) =
+                pipeline.table.update(call, |call| call.clearance.as_mut()?.take_pending())
         {
             let answer = rest_answer(&head, content.as_ref().map_or(&[], |content| &content.bytes));
-            if let Err(stop) = Box::pin(clearance.conclude(answer)).await {
+            if let Err(stop) = Box::pin(lesson.conclude(answer)).await {
                 return Reply::Own(self.stop(&stop));
             }
         }
@@ -158,7 +159,7 @@ impl Call<Sent> {
 }
 
 pub(super) fn rest_answer(head: &response::Parts, content: &[u8]) -> Answer {
-    Answer::of_http(head.status.as_u16(), headers::text(&head.headers, &LOCATION), content)
+    Answer::of_http(head.status.as_u16(), &head.headers, content)
 }
 
 fn broke_off(answer: &Broken) -> Stop {

@@ -106,7 +106,7 @@ impl Call<Cleared> {
             return Err(life.stop_cancelled());
         }
         for (call, clearance) in permit.spend() {
-            let kept = if clearance.needs_answer() { life.size / life.calls.len().max(1) } else { 0 };
+            let kept = if clearance.has_use_for_answer() { life.size / life.calls.len().max(1) } else { 0 };
             table.keep(call, clearance, kept);
         }
         life.stage = Stage::Sent;

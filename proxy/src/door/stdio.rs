@@ -89,7 +89,7 @@ impl StdioDoor {
             waiting.unused().await;
         };
         let (exit_code, _) = tokio::join!(upstream.stop(signal), timeout(KILL_WAIT, wind_down));
-        pipeline.finish_undoing().await;
+        pipeline.finish().await;
         exit_code
     }
 }

@@ -21,6 +21,8 @@ pub(crate) struct Endpoint {
     pub(crate) base: Base,
     /// `Host`, and the headers that the user has the proxy send in place of the agent's.
     pub(crate) own_headers: HeaderMap,
+    /// Whether the agent's `Host` goes on, where it has one.
+    pub(crate) keeps_host: bool,
     client: Client,
 }
 
@@ -34,7 +36,7 @@ impl Endpoint {
         let tls = (url.scheme() == "https").then(|| tls::connector(extra_roots)).transpose()?;
         let client =
             Client::new(url.host_str().unwrap_or(""), url.port_or_known_default().unwrap_or(80), tls);
-        Ok(Self { base, own_headers, client })
+        Ok(Self { base, own_headers, keeps_host: false, client })
     }
 
     /// Header names keep their case, and may be many.
@@ -56,7 +58,8 @@ impl Endpoint {
         (parts.uri, parts.version) = (target, Version::HTTP_11);
         headers::strip_hop_by_hop(&mut parts.headers);
         let mut previous = None;
-        for (name, value) in &self.own_headers {
+        let keeps_host = self.keeps_host && parts.headers.contains_key(HOST);
+        for (name, value) in self.own_headers.iter().filter(|(name, _)| !(keeps_host && *name == HOST)) {
             if previous.replace(name) == Some(name) {
                 parts.headers.append(name, value.clone());
             } else {

@@ -43,6 +43,11 @@ impl Remote {
         self.login = Some(Arc::new(login));
     }
 
+    /// Forwards the agent's `Host`, which its signature may cover.
+    pub fn keep_host(&mut self) {
+        self.endpoint.keeps_host = true;
+    }
+
     pub fn suggest_login(&mut self, command: String) {
         *self.suggestion.get_mut() = Some(command);
     }

@@ -22,7 +22,8 @@ impl FingerprintKey {
         hex::encode(&self.0.clone().chain_update(secret).finalize().into_bytes()[..6])
     }
 
-    pub(super) fn mark(&self, secret: &[u8]) -> String {
+    /// What stands in the secret's place.
+    pub fn mark(&self, secret: &[u8]) -> String {
         format!("{MARK_START}{}]", self.fingerprint(secret))
     }
 }

@@ -9,7 +9,30 @@ use super::secret::{bare_secret, is_distinctive};
 
 /// What selects the account in a credential header's value, whichever scheme carries it.
 pub fn credential_in(value: &str) -> String {
-    basic_password(value).unwrap_or_else(|| bare_secret(value).trim().to_owned())
+    basic_password(value)
+        .or_else(|| signing_key_id(value))
+        .unwrap_or_else(|| bare_secret(value).trim().to_owned())
+}
+
+/// A signature differs with each request. The key that made it is named beside it.
+fn signing_key_id(value: &str) -> Option<String> {
+    let (scheme, parameters) = value.trim().split_once(' ')?;
+    if ["AWS", "SharedKey", "SharedKeyLite", "OSS"].contains(&scheme) {
+        return Some(parameters.split_once(':')?.0.to_owned());
+    }
+    let named = |wanted: &str| {
+        let mut parameters = parameters.split(',').filter_map(|parameter| parameter.trim().split_once('='));
+        parameters
+            .find(|(name, _)| name.eq_ignore_ascii_case(wanted))
+            .map(|(_, value)| value.trim_matches('"'))
+    };
+    ["signature", "oauth_signature", "mac", "response"].into_iter().find_map(named)?;
+    let in_scope = named("credential").and_then(|scope| scope.split('/').next());
+    in_scope
+        .or_else(|| {
+            ["keyid", "oauth_token", "oauth_consumer_key", "id", "username"].into_iter().find_map(named)
+        })
+        .map(str::to_owned)
 }
 
 pub fn is_credential_header(name: &str) -> bool {

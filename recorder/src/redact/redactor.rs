@@ -39,6 +39,12 @@ impl Redactor {
         }
     }
 
+    /// Redacts this value as if it had been found under a secret's name.
+    pub fn learn(&self, secret: &str) {
+        self.mark_and_learn(secret, true);
+        self.known.write().settle();
+    }
+
     /// Declares the values of secret-looking variables, and passwords inside URLs.
     pub fn declare_environment(&self, variables: impl IntoIterator<Item = (String, String)>) {
         for (name, value) in variables {

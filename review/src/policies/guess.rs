@@ -1,12 +1,10 @@
 //! What `auto` guesses from a run.
 
-use std::collections::BTreeSet;
-
-use onrecord_guard::auto::{self, Shape};
+use onrecord_guard::auto::{self, RestGuesser};
 use onrecord_recorder::Error;
 use onrecord_recorder::journal::{Door, RunSurvey};
 
-use super::recorded::{base_of, tools_by_server};
+use super::recorded::{action_of, base_of, tools_by_server};
 
 /// A policy's text. `None` for a run with no tool list, and no REST request that changes anything.
 pub fn guess_policy(survey: &RunSurvey) -> Result<Option<String>, Error> {
@@ -14,14 +12,14 @@ pub fn guess_policy(survey: &RunSurvey) -> Result<Option<String>, Error> {
     if !tools.is_empty() {
         return Ok(Some(auto::for_tools(&tools)));
     }
-    let mut shapes = BTreeSet::new();
+    let mut writes = Vec::new();
     for call in survey.calls() {
         let call = call?;
         if call.door == Door::Rest && !matches!(&*call.method, "GET" | "HEAD" | "OPTIONS") {
-            let base = base_of(survey, &call);
-            shapes.extend(Shape::of(&format!("{base}{}", call.name.unwrap_or_default()), &base));
+            writes.push(call);
         }
     }
-    Ok((!shapes.is_empty())
-        .then(|| auto::for_shapes(shapes.iter().map(|shape| (shape, shape.is_collection(None))))))
+    let Some(base) = writes.first().map(|call| base_of(survey, call)) else { return Ok(None) };
+    let actions = writes.iter().filter_map(|call| action_of(call, &base)?.ok());
+    Ok(Some(RestGuesser::new(&base, None).print(actions)))
 }

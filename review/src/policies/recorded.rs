@@ -52,7 +52,7 @@ pub(super) fn answer_of(call: &Call) -> Answer {
         (Status::Refused | Status::Unsent, ..) => Answer::bare(Outcome::NotDone),
         (Status::Unknown, ..) => Answer::bare(Outcome::Unknown),
         (_, Door::Rest, Some(status)) => {
-            Answer::of_http(status, None, result.map_or("", Json::raw).as_bytes())
+            Answer::of_http(status, &HeaderMap::new(), result.map_or("", Json::raw).as_bytes())
         }
         _ => Answer::of_rpc(result, call.rpc_error.as_deref().map(Json::from)),
     }

@@ -1,10 +1,11 @@
-//! A run's calls, decided again against an empty ledger. Probes are not sent: a new name is taken to be free.
+//! A run's calls, decided again against an empty ledger. Nothing is looked at first: what a create names is taken to be new.
 
 use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
 
-use onrecord_guard::ledger::{self, Claimant, Workspace};
-use onrecord_guard::{Action, Conceal, Ledger, Plan, Policy, PolicyError, Rules};
+use onrecord_guard::auto::{Known, Question, RestGuesser};
+use onrecord_guard::ledger::{self, Claimant, Leave, Workspace};
+use onrecord_guard::{Action, Answer, Conceal, Ledger, Outcome, Plan, Policy, PolicyError, Rules};
 use onrecord_recorder::calls::{Call, CallId};
 use onrecord_recorder::journal::{Door, Party, RunSurvey};
 use onrecord_wire::reply::Refusal;
@@ -55,18 +56,24 @@ impl PolicyTest {
                         rules_for(call.door, &base).await?,
                         tools.get(&call.server).map_or(&[][..], Vec::as_slice),
                     );
-                    place.insert(if rules.needs_tools() {
-                        Rules::Fixed(rules.policy(tools, [])?)
-                    } else {
-                        rules
-                    })
+                    place.insert(if rules.needs_tools() { Rules::Fixed(rules.policy(tools)?) } else { rules })
                 }
             };
             let (Party::Agent, Some(action)) = (call.origin, action_of(&call, &base)) else { continue };
-            let shape = action.as_ref().ok().and_then(|action| rules.shape_of(&action.changed_path()?));
-            let policy = rules.policy(&[], shape.iter().map(|shape| (shape, shape.is_collection(None))))?;
+            let who = Claimant {
+                workspace: Arc::new(Workspace { id: call.server.clone(), server: None }),
+                owner: call.owner.clone(),
+                call: call.call.to_string(),
+                ..Claimant::default()
+            };
+            let policy = match (&*rules, &action) {
+                (Rules::Rest(guesser), Ok(action)) => {
+                    Arc::new(Policy::parse("auto", &guess(guesser, action, &ledger, &who)?)?)
+                }
+                _ => rules.policy(&[])?,
+            };
             let verdict = match action.and_then(|action| plan(&policy, &action, prefix)) {
-                Ok(Some(plan)) => decide(&ledger, &plan, &call)?,
+                Ok(Some(plan)) if plan.needs_ledger() => decide(&ledger, &plan, &who, &call)?,
                 other => other.map(drop),
             };
             test.decided += 1;
@@ -87,14 +94,40 @@ fn plan(policy: &Policy, action: &Action<'_>, prefix: Option<&str>) -> Result<Op
     Ok(plan)
 }
 
+/// The text of `auto`'s policy for one request, where no look gets an answer.
+fn guess(
+    guesser: &RestGuesser,
+    action: &Action<'_>,
+    ledger: &Ledger,
+    who: &Claimant,
+) -> Result<String, ledger::Error> {
+    if guesser.is_plain_read(action) {
+        return Ok(RestGuesser::new("", None).print([]));
+    }
+    let mut known = Known::default();
+    loop {
+        match guesser.write(action, &known) {
+            Ok(text) => return Ok(text),
+            Err(Question::Look(request)) => known.add_answer(request, Answer::bare(Outcome::NotDone)),
+            Err(Question::Right(names)) => {
+                let right = ledger.right_to(&names, who)?;
+                known.add_right(names, right);
+            }
+        }
+    }
+}
+
 /// Where the call passes, the ledger learns from its recorded answer.
-fn decide(ledger: &Ledger, plan: &Plan, call: &Call) -> Result<Result<(), Refusal>, ledger::Error> {
-    let workspace = Arc::new(Workspace { id: call.server.clone(), server: None });
-    let who =
-        Claimant { workspace, owner: call.owner.clone(), call: call.call.to_string(), ..Claimant::default() };
-    let verdict = ledger.begin(plan, &who, true, AS_IT_IS)?;
+fn decide(
+    ledger: &Ledger,
+    plan: &Plan,
+    who: &Claimant,
+    call: &Call,
+) -> Result<Result<(), Refusal>, ledger::Error> {
+    let seen = plan.assume_new();
+    let verdict = ledger.begin(plan, who, &seen, Leave::None, AS_IT_IS)?;
     if verdict.is_ok() {
-        ledger.settle(plan, &who, &answer_of(call), true, AS_IT_IS)?;
+        ledger.settle(plan, who, &answer_of(call), Some(&seen), AS_IT_IS)?;
     }
     Ok(verdict)
 }

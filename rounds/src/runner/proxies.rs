@@ -106,6 +106,16 @@ impl<'a> Proxies<'a> {
         warnings
     }
 
+    /// After a `before` command, an id that an earlier run saw may be handed out again.
+    pub(super) async fn forget_shown(&self, slot: &Slot, run: &RunFlags) -> Result<(), String> {
+        for server in self.plan.servers_of(slot) {
+            self.run_step("reset", server, run, START_TIME)
+                .await
+                .map_err(|why| not_started(server, Some(why)))?;
+        }
+        Ok(())
+    }
+
     /// With its URL.
     pub(super) async fn listen(
         &self,

@@ -147,10 +147,11 @@ impl<'a> SlotRun<'a> {
     /// The inner error is why the run is void.
     async fn act(&self, record: &mut Record) -> Result<Result<(), String>, Error> {
         let settings = &self.scenario.settings;
-        if let Some(before) = &settings.before
-            && let Err(void) = command::check_success(&self.hook(before).await, "the `before` command")
-        {
-            return Ok(Err(void));
+        if let Some(before) = &settings.before {
+            let reset = command::check_success(&self.hook(before).await, "the `before` command");
+            if let Err(void) = reset.and(self.proxies.forget_shown(self.slot, &self.flags).await) {
+                return Ok(Err(void));
+            }
         }
         let scratch = tempfile::Builder::new()
             .prefix("onrecord-")

@@ -15,7 +15,7 @@ use crate::terminal::{self, Format, safe, units};
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exits 1 if a call would be refused. Probes are not sent: a new name is taken to be free."
+    after_help = "Exits 1 if a call would be refused. Nothing is looked at first: what a create names is taken to be new."
 )]
 pub(crate) struct Args {
     /// auto, read-only, a shipped policy's name, or a file

@@ -33,6 +33,8 @@ enum Step {
     Check,
     /// Take that lock for the run, and keep it until the end of the input
     Hold,
+    /// Forget which things the workspace has shown, since its data was put back
+    Reset,
     /// Remove what this home's ended runs of rounds have left
     Sweep,
 }
@@ -67,6 +69,14 @@ impl StepArgs {
             }
             (Step::Hold, Some((settings, (key, us)))) => hold(settings, &key, &us)?,
             (Step::Hold, None) => bail!("these arguments take no lock"),
+            (Step::Reset, _) => {
+                let Prepared { redactor, identity, settings, .. } = &prepared;
+                if let Some((_, ledger)) = settings.as_ref().and_then(|settings| settings.rules.as_ref()) {
+                    ledger.forget_shown(
+                        &identity.workspace_id(redactor.key(), identity.credential.as_deref()),
+                    )?;
+                }
+            }
             (Step::Sweep, _) => sweep(home, door, args, prepared).await?,
         }
         Ok(Exit::Fine)

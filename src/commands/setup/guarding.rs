@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use onrecord_guard::{Policy, Rate, Rules, auto};
+use onrecord_guard::auto::{Document, RestGuesser};
+use onrecord_guard::{Rate, Rules};
 use onrecord_proxy::{GuardSettings, Identity, LockSettings};
 use onrecord_recorder::journal::{Door, Party};
 use onrecord_recorder::{Home, read_text};
@@ -83,10 +84,10 @@ impl PolicyArgs {
         let Some(source) = &self.openapi else {
             return Ok(Some(Rules::named(&name, (door == Door::Rest).then_some(base), read_text)?));
         };
-        let text = auto::for_openapi(&read_document(source, upstream).await?, base).with_context(|| {
+        let document = Document::read(&read_document(source, upstream).await?, base).with_context(|| {
             format!("{source} is no OpenAPI 3 or Swagger 2 document: it lacks `paths`, or its version")
         })?;
-        Ok(Some(Policy::parse(&name, &text)?.into()))
+        Ok(Some(Rules::Rest(RestGuesser::new(base, Some(document)).into())))
     }
 }
 

@@ -20,7 +20,7 @@ use super::naming::server_name;
 #[command(next_help_heading = "Upstream")]
 pub(crate) struct UpstreamArgs {
     /// An MCP server's command, after --
-    #[arg(last = true, conflicts_with_all = ["url", "header", "ca_cert"])]
+    #[arg(last = true, conflicts_with_all = ["url", "header", "ca_cert", "keep_host"])]
     pub(crate) command: Vec<OsString>,
     /// An MCP server's URL, or a REST API's base URL
     #[arg(long)]
@@ -28,6 +28,9 @@ pub(crate) struct UpstreamArgs {
     /// Send this header in place of the agent's. The proxy expands ${VAR}, and redacts what it expands to
     #[arg(short = 'H', long, value_name = "'Name: ${VAR}'")]
     pub(super) header: Vec<String>,
+    /// Forward the agent's Host header, so that a signature over it still holds
+    #[arg(long)]
+    keep_host: bool,
     /// Also trust the certificate authorities in this PEM file
     #[arg(long, value_name = "FILE")]
     ca_cert: Vec<PathBuf>,
@@ -78,7 +81,14 @@ impl UpstreamArgs {
         let upstream = match &self.url {
             Some(url) => {
                 let takes_login = door == Door::Mcp && !headers.contains_key(http::header::AUTHORIZATION);
+                ensure!(
+                    !(self.keep_host && headers.contains_key(http::header::HOST)),
+                    "--keep-host and --header Host both say which host to send; leave one out"
+                );
                 let mut remote = Remote::new(url, headers, &self.ca_cert)?;
+                if self.keep_host {
+                    remote.keep_host();
+                }
                 if takes_login {
                     credential = self.lend_login(&mut remote, redactor)?.or(credential);
                 }

@@ -4,20 +4,22 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
-use onrecord_guard::Ledger;
 use onrecord_guard::ledger::Error;
 use onrecord_guard::locks::Locks;
 use onrecord_guard::postgres::TIMEOUT;
+use onrecord_guard::{Ledger, Resource};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, watch};
 use tokio::task::spawn_blocking;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 /// A database that hangs gets only these of the runtime's threads, since name lookups and `--sync` need some too.
 static DATABASE_THREADS: Semaphore = Semaphore::const_new(128);
 /// An attempt that fails after this long has waited for the ledger in vain.
 const SLOW: Duration = Duration::from_secs(1);
+/// How long the ids that reads have shown wait to be written.
+const SHOWN_DELAY: Duration = Duration::from_millis(100);
 
 pub(super) struct SharedLedger {
     ledger: Arc<Ledger>,
@@ -64,6 +66,32 @@ impl SharedLedger {
             }
             drop(pending);
         });
+    }
+
+    /// Returns at once. What is noted in a short time is written together.
+    pub(super) fn note_shown(self: &Arc<Self>, workspace: &str, resources: &[Resource], is_gone: bool) {
+        if !self.ledger.note_shown(workspace, resources, is_gone) {
+            return;
+        }
+        let shared = Arc::clone(self);
+        tokio::spawn(async move {
+            while shared.ledger.has_unwritten() {
+                sleep(SHOWN_DELAY).await;
+                if shared.ask(Ledger::write_shown).await.is_err() {
+                    sleep(TIMEOUT).await;
+                }
+            }
+        });
+    }
+
+    /// For the end of the process.
+    pub(super) async fn finish(&self) {
+        self.finish_undoing().await;
+        if self.ledger.has_unwritten()
+            && let Ok(Err(cause)) = timeout(TIMEOUT, self.ask(Ledger::write_shown)).await
+        {
+            tracing::warn!("the ids that the last reads showed are not remembered: {cause}");
+        }
     }
 
     pub(super) async fn finish_undoing(&self) {

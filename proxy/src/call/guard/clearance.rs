@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use onrecord_guard::ledger::{Change, Claimant, Error};
+use onrecord_guard::ledger::{Change, Claimant, Error, Leave};
 use onrecord_guard::locks::Held;
-use onrecord_guard::{Answer, Ledger, Outcome, Plan};
+use onrecord_guard::{Answer, Ledger, Outcome, Plan, Seen};
 use onrecord_recorder::journal::Entry;
 use onrecord_wire::reply::{Refusal, Stop};
 use onrecord_wire::{Link, Role};
@@ -24,7 +24,21 @@ pub(in crate::call) struct Permit {
 
 pub(in crate::call) struct Clearance {
     pub(super) turn: Option<Arc<Turn>>,
-    pub(super) begun: Option<Box<BegunPlan>>,
+    pub(super) pending: Option<Pending>,
+}
+
+/// What the ledger is to learn from a call's answer.
+pub(super) enum Pending {
+    Write(Box<BegunPlan>),
+    Read(Box<WatchedRead>),
+}
+
+/// A read whose answer shows which things exist.
+pub(super) struct WatchedRead {
+    pub(super) record: Arc<Record>,
+    pub(super) ledger: Arc<SharedLedger>,
+    pub(super) plan: Plan,
+    pub(super) workspace: String,
 }
 
 /// A plan that the ledger has begun. Dropped before it is sent, it is undone; dropped later, its outcome is unknown.
@@ -36,27 +50,48 @@ pub(super) struct BegunPlan {
     pub(super) call: Option<u64>,
     /// Keeps other creates of this kind waiting.
     pub(super) kind_lock: Option<Arc<Held>>,
+    pub(super) seen: Seen,
     pub(super) may_grant: bool,
+    pub(super) approved_by: Option<String>,
     pub(super) needs_undoing: bool,
 }
 
 impl Permit {
     pub(in crate::call) fn uses_ledger(&self) -> bool {
-        self.clearances.iter().any(|(_, clearance)| clearance.begun.is_some())
+        self.clearances.iter().any(|(_, clearance)| clearance.begun().is_some())
     }
 
     /// The request leaves now. Returns what its calls hold until their answers.
     pub(in crate::call) fn spend(self) -> impl Iterator<Item = (u64, Clearance)> {
         self.clearances.into_iter().filter_map(|(call, mut clearance)| {
-            clearance.begun.iter_mut().for_each(|begun| begun.needs_undoing = false);
+            clearance.begun_mut().into_iter().for_each(|begun| begun.needs_undoing = false);
             Some((call?, clearance))
         })
     }
 }
 
 impl Clearance {
+    fn begun(&self) -> Option<&BegunPlan> {
+        if let Some(Pending::Write(begun)) = &self.pending { Some(begun) } else { None }
+    }
+
+    fn begun_mut(&mut self) -> Option<&mut BegunPlan> {
+        if let Some(Pending::Write(begun)) = &mut self.pending { Some(begun) } else { None }
+    }
+
+    /// Whether the ledger learns anything from its answer.
+    pub(in crate::call) fn has_use_for_answer(&self) -> bool {
+        self.pending.is_some()
+    }
+
+    /// Leaves its turn behind, for an answer that streams on.
+    pub(in crate::call) fn take_pending(&mut self) -> Option<Self> {
+        Some(Self { turn: None, pending: Some(self.pending.take()?) })
+    }
+
+    /// Whether who owns what depends on all of its answer.
     pub(in crate::call) fn needs_answer(&self) -> bool {
-        self.begun.as_ref().is_some_and(|begun| begun.plan.changes_ledger())
+        self.begun().is_some_and(|begun| begun.plan.changes_ownership())
     }
 
     pub(in crate::call) fn release_locks(&mut self) {
@@ -66,51 +101,74 @@ impl Clearance {
 
     /// From now on another owner may make the same name, so what a probe found no longer holds.
     pub(in crate::call) fn let_others_create(&mut self) {
-        if let Some(begun) = &mut self.begun {
-            begun.may_grant &= begun.kind_lock.take().is_none() || !begun.plan.has_probe();
+        if let Some(begun) = self.begun_mut() {
+            begun.may_grant &= begun.kind_lock.take().is_none() || !begun.plan.looks_first();
         }
     }
 
     pub(in crate::call) fn stop(mut self, stop: &Stop) {
-        self.begun.iter_mut().for_each(|begun| begun.needs_undoing = !matches!(stop, Stop::Unknown(_)));
+        self.begun_mut()
+            .into_iter()
+            .for_each(|begun| begun.needs_undoing = !matches!(stop, Stop::Unknown(_)));
     }
 
     /// The agent may see the answer only after this, so that it never sees a create that the ledger lacks.
     pub(in crate::call) async fn conclude(self, answer: Answer) -> Result<(), Stop> {
-        let (true, Some(begun)) = (self.needs_answer(), self.begun) else { return Ok(()) };
-        let settled = Arc::clone(&begun.ledger).ask(move |ledger| begun.settle(ledger, &answer)).await;
-        settled.map_err(|cause| {
-            Stop::Unknown(format!("its answer could not be written to the ledger ({cause})"))
-        })
+        let is_needed = self.needs_answer();
+        let begun = match self.pending {
+            Some(Pending::Write(begun)) => begun,
+            Some(Pending::Read(read)) => {
+                let (shown, is_gone) = read.plan.shown(&answer, &|text| read.record.redactor().text(text));
+                read.ledger.note_shown(&read.workspace, &shown, is_gone);
+                return Ok(());
+            }
+            None => return Ok(()),
+        };
+        match Arc::clone(&begun.ledger).ask(move |ledger| begun.settle(ledger, &answer)).await {
+            Err(cause) if is_needed => {
+                Err(Stop::Unknown(format!("its answer could not be written to the ledger ({cause})")))
+            }
+            settled => settled.or_else(|cause| {
+                tracing::warn!("a change is missing from the ledger's list: {cause}");
+                Ok(())
+            }),
+        }
     }
 }
 
 impl BegunPlan {
     /// It owns itself while it waits for the ledger, so it is undone even if the agent leaves meanwhile.
-    pub(super) async fn begin(mut self, is_enforced: bool) -> Result<(Self, Result<(), Refusal>), String> {
+    pub(super) async fn begin(mut self, leave: Leave) -> Result<(Self, Result<(), Refusal>), String> {
         let shared = Arc::clone(&self.ledger);
         let begin = move |ledger: &Ledger| {
             let verdict = ledger
-                .begin(&self.plan, &self.who, is_enforced, &|text| self.record.redactor().text(text))?;
-            self.needs_undoing = verdict.is_ok() || !is_enforced;
+                .begin(&self.plan, &self.who, &self.seen, leave, &|text| self.record.redactor().text(text))?;
+            self.needs_undoing = verdict.is_ok() || leave == Leave::Audit;
             Ok((self, verdict))
         };
         shared.ask(begin).await
     }
 
-    /// Records what the rule did, beside the call.
+    /// Records who approved it and what the rule did, beside the call.
     pub(super) fn note(&self, deed: &str) {
         let links: Vec<_> = self.call.map(|call| Link::new(call, Role::Related)).into_iter().collect();
-        self.record.write_now(&Entry::note(&format!("the rule at {} {deed}", self.plan.rule()), &links));
+        let approval = self.approved_by.as_ref().map(|person| format!("approved by {person}"));
+        let by_rule =
+            self.plan.rule().filter(|_| !deed.is_empty()).map(|rule| format!("the rule at {rule} {deed}"));
+        self.record
+            .write_now(&Entry::note(&Vec::from_iter(approval.into_iter().chain(by_rule)).join("; "), &links));
     }
 
     fn settle(&self, ledger: &Ledger, answer: &Answer) -> Result<(), Error> {
         // With the lock gone, another owner may have made the name since the probe.
         let is_probe_stale =
-            self.plan.has_probe() && self.kind_lock.as_ref().is_some_and(|lock| !lock.is_held());
+            self.plan.looks_first() && self.kind_lock.as_ref().is_some_and(|lock| !lock.is_held());
         let (may_grant, redactor) = (self.may_grant && !is_probe_stale, self.record.redactor());
-        let changes = ledger.settle(&self.plan, &self.who, answer, may_grant, &|text| redactor.text(text))?;
-        if !changes.is_empty() {
+        let changes =
+            ledger.settle(&self.plan, &self.who, answer, may_grant.then_some(&self.seen), &|text| {
+                redactor.text(text)
+            })?;
+        if !changes.is_empty() || self.approved_by.is_some() {
             self.note(&changes.iter().map(Change::to_string).collect::<Vec<_>>().join(", "));
         }
         Ok(())
@@ -125,7 +183,7 @@ impl Drop for BegunPlan {
         let (plan, who, record) = (Arc::clone(&self.plan), Arc::clone(&self.who), Arc::clone(&self.record));
         self.ledger.undo(move |ledger| {
             let not_done = Answer::bare(Outcome::NotDone);
-            ledger.settle(&plan, &who, &not_done, false, &|text| record.redactor().text(text)).map(drop)
+            ledger.settle(&plan, &who, &not_done, None, &|text| record.redactor().text(text)).map(drop)
         });
     }
 }

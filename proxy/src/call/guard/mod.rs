@@ -5,6 +5,7 @@ mod case;
 mod clearance;
 mod order;
 mod rules;
+mod ruling;
 mod settings;
 mod state;
 mod turns;

@@ -1,19 +1,20 @@
 //! The policy in force. One that is guessed follows the upstream, and may have to ask it first.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use onrecord_guard::auto::Shape;
-use onrecord_guard::{Action, Answer, OwnRequest, Policy, PolicyError, Rules};
+use onrecord_guard::auto::{Known, Question, RestGuesser};
+use onrecord_guard::ledger::Claimant;
+use onrecord_guard::{
+    Action, Answer, Conceal, OwnRequest, Pinned, Plan, Policy, PolicyError, Rules, ToolRules,
+};
 use onrecord_wire::Listing;
 use onrecord_wire::reply::{Refusal, RefusalCode};
 use parking_lot::Mutex;
 
+use super::blocking::SharedLedger;
+use super::turns::unusable;
 use crate::call::catalog::Catalog;
-
-/// Paths that an agent makes up must not fill memory.
-const MAX_SHAPES: usize = 4096;
 
 /// Makes the guard's own requests, by the way that the agent's request came.
 pub(in crate::call) trait Prober: Sync {
@@ -27,71 +28,93 @@ pub(super) struct Rulebook {
     catalog: Arc<Catalog>,
     /// What holds before anything is known of the upstream.
     initial: Arc<Policy>,
-    by_listing: Mutex<Option<(Arc<Listing>, Arc<Policy>)>>,
-    by_shape: Mutex<HashMap<Shape, Arc<Policy>>>,
+    by_listing: Mutex<ByListing>,
+}
+
+#[derive(Default)]
+struct ByListing {
+    listing: Option<Arc<Listing>>,
+    pinned: Pinned,
+}
+
+/// What decides one action.
+pub(super) enum Decider {
+    Policy(Arc<Policy>),
+    Tool(ToolRules),
+    Read(Arc<RestGuesser>),
+}
+
+impl Decider {
+    pub(super) fn plan(&self, action: &Action<'_>, conceal: Conceal<'_>) -> Result<Option<Plan>, Refusal> {
+        match self {
+            Self::Policy(policy) => policy.plan(action, conceal),
+            Self::Tool(rules) => rules.plan(action, conceal),
+            Self::Read(guesser) => Ok(guesser.read(action)),
+        }
+    }
 }
 
 impl Rulebook {
     pub(super) fn new(rules: Rules, catalog: Arc<Catalog>) -> Self {
-        let initial = or_empty(rules.policy(&[], []));
-        Self { rules, catalog, initial, by_listing: Mutex::default(), by_shape: Mutex::default() }
+        Self { initial: or_empty(rules.policy(&[])), rules, catalog, by_listing: Mutex::default() }
     }
 
-    /// The policy for this action, if nothing has to be asked for it.
-    pub(super) fn ready(&self, action: &Action<'_>) -> Option<Arc<Policy>> {
+    /// What decides this action, if nothing has to be asked for it.
+    pub(super) fn ready(&self, action: &Action<'_>) -> Option<Decider> {
         match (&self.rules, action.tool()) {
             (Rules::FromTools(_), Some(tool)) => {
-                Some(self.for_listing(self.catalog.listing()?)).filter(|policy| policy.names_tool(tool))
+                let (rules, is_listed) = self.for_tool(tool, self.catalog.listing()?);
+                is_listed.then_some(rules)
             }
-            (Rules::FromPaths { .. }, _) if action.changed_path().is_some() => None,
-            _ => Some(Arc::clone(&self.initial)),
+            (Rules::Rest(guesser), _) => {
+                guesser.is_plain_read(action).then(|| Decider::Read(Arc::clone(guesser)))
+            }
+            _ => Some(Decider::Policy(Arc::clone(&self.initial))),
         }
     }
 
-    pub(super) async fn policy(
+    pub(super) async fn decider(
         &self,
         action: &Action<'_>,
+        who: &Arc<Claimant>,
+        ledger: &SharedLedger,
         prober: &dyn Prober,
-    ) -> Result<Arc<Policy>, Refusal> {
-        if let Some(policy) = self.ready(action) {
-            return Ok(policy);
+    ) -> Result<Decider, Refusal> {
+        if let Some(decider) = self.ready(action) {
+            return Ok(decider);
         }
-        match (&self.rules, action.changed_path()) {
-            (Rules::FromPaths { .. }, Some(path)) => Ok(self.for_path(&path, prober).await),
-            (Rules::FromTools(_), _) => prober.list_tools().await.map(|listing| self.for_listing(listing)).map_err(|cause| {
+        let Rules::Rest(guesser) = &self.rules else {
+            let listing = prober.list_tools().await.map_err(|cause| {
                 let reason = format!("the guard decides by the server's tool list, and could not get it ({cause}). Try again, or tell the user.");
                 Refusal::new(RefusalCode::NoRule, reason)
-            }),
-            _ => Ok(Arc::clone(&self.initial)),
+            })?;
+            return Ok(self.for_tool(action.tool().unwrap_or(""), listing).0);
+        };
+        let mut known = Known::default();
+        loop {
+            match guesser.write(action, &known) {
+                Ok(text) => return Ok(Decider::Policy(or_empty(Policy::parse("auto", &text).map(Arc::new)))),
+                Err(Question::Look(request)) => {
+                    let answer = prober.run(&request).await;
+                    known.add_answer(request, answer);
+                }
+                Err(Question::Right(names)) => {
+                    let (asked, who) = (names.clone(), Arc::clone(who));
+                    let right = ledger.ask(move |ledger| ledger.right_to(&asked, &who)).await;
+                    known.add_right(names, right.map_err(|cause| unusable(&cause))?);
+                }
+            }
         }
     }
 
-    fn for_listing(&self, listing: Arc<Listing>) -> Arc<Policy> {
+    /// With whether the listing has the tool.
+    fn for_tool(&self, tool: &str, listing: Arc<Listing>) -> (Decider, bool) {
         let mut known = self.by_listing.lock();
-        known.take_if(|(seen, _)| !Arc::ptr_eq(seen, &listing));
-        Arc::clone(
-            &known
-                .get_or_insert_with(|| {
-                    (Arc::clone(&listing), or_empty(self.rules.policy(listing.tools(), [])))
-                })
-                .1,
-        )
-    }
-
-    async fn for_path(&self, path: &str, prober: &dyn Prober) -> Arc<Policy> {
-        let Some(shape) = self.rules.shape_of(path) else { return Arc::clone(&self.initial) };
-        if let Some(policy) = self.by_shape.lock().get(&shape) {
-            return Arc::clone(policy);
+        let last = known.listing.replace(Arc::clone(&listing));
+        if last.is_none_or(|last| !Arc::ptr_eq(&last, &listing) && last.pages() != listing.pages()) {
+            known.pinned.follow(or_empty(self.rules.policy(listing.tools())));
         }
-        let guess = |is_collection| or_empty(self.rules.policy(&[], [(&shape, is_collection)]));
-        let Some(request) = shape.listing(path) else { return guess(false) };
-        let listing = prober.run(&request).await;
-        let policy = guess(shape.is_collection(Some(&listing)));
-        let mut by_shape = self.by_shape.lock();
-        if listing.result().is_some() && by_shape.len() < MAX_SHAPES {
-            by_shape.insert(shape, Arc::clone(&policy));
-        }
-        policy
+        (Decider::Tool(known.pinned.rules_for(tool)), known.pinned.has(tool))
     }
 }
 

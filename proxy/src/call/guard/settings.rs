@@ -108,8 +108,12 @@ fn credential_of(request: Http<'_>) -> Option<String> {
 }
 
 pub fn credential_in_query(url: &str) -> Option<String> {
-    let mut parameters = url::form_urlencoded::parse(url.split_once('?')?.1.as_bytes());
-    parameters.find(|(name, _)| is_credential(name)).map(|(_, value)| value.into_owned())
+    let parameters = url::form_urlencoded::parse(url.split_once('?')?.1.as_bytes());
+    let scope = { parameters }.find(|(name, _)| name.to_ascii_lowercase().ends_with("-credential"));
+    // In a signed URL the key's id is followed by the day and the region.
+    let key_id = scope.and_then(|(_, scope)| Some(scope.split('/').next()?.to_owned()));
+    key_id
+        .or_else(|| { parameters }.find(|(name, _)| is_credential(name)).map(|(_, value)| value.into_owned()))
 }
 
 /// A secret that differs with each request selects no account.

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use onrecord_guard::RateLimiter;
 use onrecord_guard::ledger::{Claimant, Workspace};
 use onrecord_guard::locks::Locks;
+use onrecord_guard::{Plan, RateLimiter};
 use onrecord_recorder::journal::Entry;
 use onrecord_wire::reply::Refusal;
 use onrecord_wire::{Link, Role};
 use parking_lot::Mutex;
 
 use super::blocking::SharedLedger;
+use super::clearance::{Pending, WatchedRead};
 use super::order::Queue;
 use super::rules::Rulebook;
 use super::settings::{Account, GuardSettings, Identity};
@@ -54,6 +55,21 @@ impl Guard {
         if let Some((_, ledger)) = &self.rules {
             ledger.finish_undoing().await;
         }
+    }
+
+    pub(in crate::call) async fn finish(&self) {
+        if let Some((_, ledger)) = &self.rules {
+            ledger.finish().await;
+        }
+    }
+
+    /// Has the ledger learn what a read's answer shows.
+    pub(super) fn watch(&self, plan: Plan, account: &Account) -> Option<Pending> {
+        let (_, ledger) = self.rules.as_ref().filter(|_| plan.shows_things())?;
+        let workspace =
+            self.identity.workspace_id(self.record.redactor().key(), account.credential.as_deref());
+        let (record, ledger) = (Arc::clone(&self.record), Arc::clone(ledger));
+        Some(Pending::Read(Box::new(WatchedRead { record, ledger, plan, workspace })))
     }
 
     /// Passes a refusal on or, in an audit, records it for these calls and gives `None`.

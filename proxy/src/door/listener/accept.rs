@@ -130,7 +130,7 @@ impl Listener {
             () = notice => {}
         }
         pipeline.seal(&format!("the proxy was stopped by {}", signal.name()));
-        pipeline.finish_undoing().await;
+        pipeline.finish().await;
     }
 }
 

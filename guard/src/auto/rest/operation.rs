@@ -2,40 +2,31 @@
 
 use serde_json::Value;
 
-use super::tool::resolve;
-use super::words::{self, Verb};
+use crate::auto::tool::resolve;
+use crate::words::{self, Verb};
 
 pub(super) struct Operation<'a> {
     pub(super) method: String,
-    pub(super) route: Route<'a>,
+    pub(super) route: Path<'a>,
     document: &'a Value,
     definition: &'a Value,
 }
 
 /// A path's segments. A parameter keeps its braces.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Route<'a>(pub(super) Vec<&'a str>);
+pub(super) struct Path<'a>(pub(super) Vec<&'a str>);
 
 pub(super) fn parameter(segment: &str) -> Option<&str> {
     segment.strip_prefix('{')?.strip_suffix('}')
 }
 
-impl<'a> Route<'a> {
-    pub(super) fn path(&self) -> String {
-        format!("/{}", self.0.join("/"))
-    }
-
+impl<'a> Path<'a> {
     pub(super) fn last_word(&self) -> &'a str {
         self.0.iter().rev().find(|segment| parameter(segment).is_none()).unwrap_or(&"")
     }
 
     pub(super) fn is_item(&self) -> bool {
         self.0.last().is_some_and(|last| parameter(last).is_some())
-    }
-
-    /// The thing that it is about: itself up to its last parameter.
-    pub(super) fn item(&self) -> Option<Self> {
-        Some(Self(self.0[..=self.0.iter().rposition(|segment| parameter(segment).is_some())?].to_vec()))
     }
 
     /// The same but for the names of the parameters.
@@ -65,7 +56,7 @@ impl<'a> Operation<'a> {
             |segment: &&str| !parameter(segment).unwrap_or(segment).contains(['{', '}', '*', '?', '\'', '$']);
         let mut operations = Vec::new();
         for (path, item) in document["paths"].as_object().into_iter().flatten() {
-            let route = Route(path.split('/').filter(|segment| !segment.is_empty()).collect());
+            let route = Path(path.split('/').filter(|segment| !segment.is_empty()).collect());
             if !route.0.iter().all(is_spellable) {
                 continue;
             }
@@ -95,10 +86,6 @@ impl<'a> Operation<'a> {
         operations
     }
 
-    pub(super) fn request(&self) -> String {
-        format!("{} {}", self.method, self.route.path())
-    }
-
     /// The words of its id and of its summary.
     pub(super) fn words(&self) -> [Vec<String>; 2] {
         ["operationId", "summary"].map(|key| words::split(self.definition[key].as_str().unwrap_or("")))
@@ -118,10 +105,6 @@ impl<'a> Operation<'a> {
             .filter(|word| !is_noun(word))
             .find_map(|word| words::verb(word))
             .or_else(|| words::spoken_verb(summary.first()?))
-    }
-
-    pub(super) fn declares(&self, status: &str) -> bool {
-        self.definition["responses"].get(status).is_some()
     }
 
     pub(super) fn answer(&self) -> &'a Value {
@@ -148,6 +131,10 @@ impl<'a> Operation<'a> {
             .chain([schema]);
         let properties = parts.filter_map(|part| part["properties"].as_object()).flatten();
         properties.map(|(name, schema)| (name.as_str(), resolve(self.document, schema))).collect()
+    }
+
+    pub(super) fn resolved(&self, schema: &'a Value) -> &'a Value {
+        resolve(self.document, schema)
     }
 
     fn schema_of(&self, message: &'a Value) -> &'a Value {

@@ -1,0 +1,152 @@
+//! The fields of a request's query and body, and which of them name things.
+
+use onrecord_wire::Json;
+
+use crate::action::{Body, Request};
+use crate::auto::draft::step;
+use crate::things::{Sought, is_unique, scalar};
+use crate::words::{self, Class};
+
+/// A body with more is mostly content.
+const MAX_FIELDS: usize = 500;
+const MAX_ENVELOPES: usize = 3;
+
+#[derive(Clone, Debug)]
+pub(super) struct Field {
+    /// The expression for its values, such as `body.data.id`.
+    pub(super) way: String,
+    /// In `{"parent": {"id": 1}}` that is `parent_id`. It is empty for the items of a body that is a list.
+    pub(super) name: String,
+    /// The first of its values.
+    pub(super) value: String,
+    pub(super) is_list: bool,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Fields {
+    pub(super) all: Vec<Field>,
+    /// Whether the body wraps the thing in a member that is named after it.
+    pub(super) has_named_envelope: bool,
+}
+
+impl Fields {
+    /// `noun` is what the request is about.
+    pub(super) fn of(request: &Request<'_>, noun: &str) -> Self {
+        let (mut fields, sought) = (Self::default(), Sought::new(noun));
+        if let Body::Fields(body) | Body::Xml(body) = &request.body {
+            Json::parse(body)
+                .into_iter()
+                .for_each(|body| fields.walk(body, "body", "", &sought, MAX_ENVELOPES));
+        }
+        Json::parse(&request.query).into_iter().for_each(|query| fields.walk(query, "query", "", &sought, 1));
+        fields
+    }
+
+    fn walk(&mut self, json: Json<'_>, way: &str, name: &str, sought: &Sought, depth: usize) {
+        if let Some(value) = scalar(json) {
+            if self.all.len() < MAX_FIELDS && self.all.iter().all(|known| known.way != way) {
+                self.all.push(Field {
+                    way: way.to_owned(),
+                    name: name.to_owned(),
+                    value,
+                    is_list: way.ends_with("[*]"),
+                });
+            }
+            return;
+        }
+        let each = format!("{way}[*]");
+        json.items()
+            .filter(|item| !item.is_array())
+            .for_each(|item| self.walk(item, &each, name, sought, depth));
+        let stems = words::stems(name);
+        let is_named = sought.is_noun(&stems);
+        let is_thing = name.is_empty()
+            || is_named
+            || (words::ends_in(Class::Envelope, name) && !words::is(Class::Content, name));
+        self.has_named_envelope |= is_named && json.is_object();
+        for (key, value) in json.members().filter(|(key, _)| !key.contains('\'')) {
+            let way = format!("{way}{}", step(&key));
+            match depth.checked_sub(1) {
+                Some(depth) if is_thing => self.walk(value, &way, &key, sought, depth),
+                // A list of objects with ids is content, such as the panels of a page.
+                _ if !is_thing
+                    && !way.contains(&format!("{name}[*]"))
+                    && words::ends_in(Class::Id, &key)
+                    && scalar(value).is_some() =>
+                {
+                    let name = if words::stems(&key).len() == 1 {
+                        format!("{name}_{key}")
+                    } else {
+                        key.into_owned()
+                    };
+                    self.walk(value, &way, &name, sought, 0);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Those that have the key of a thing of this kind.
+    pub(super) fn own_keys(&self, noun: &str) -> impl Iterator<Item = &Field> {
+        let sought = Sought::new(noun);
+        self.all.iter().filter(move |field| {
+            field.name.is_empty()
+                || (words::ends_in(Class::Id, &field.name) && sought.is_key_field(&field.name))
+        })
+    }
+
+    /// Those of the body in this class, in the order of its words.
+    pub(super) fn in_class(&self, class: Class, noun: &str) -> Vec<&Field> {
+        let sought = Sought::new(noun);
+        let is = |field: &Field, word: &String| {
+            let stems = words::stems(&field.name);
+            stems
+                .split_last()
+                .is_some_and(|(last, owner)| last == word && (owner.is_empty() || sought.is_noun(owner)))
+        };
+        let with = |word| {
+            self.all
+                .iter()
+                .filter(move |field| field.way.starts_with("body") && !field.is_list && is(field, word))
+        };
+        words::all(class).iter().flat_map(with).collect()
+    }
+
+    /// Those that name other things than one of this kind, each with that thing's noun.
+    pub(super) fn references(&self, noun: &str) -> Vec<(&Field, String)> {
+        let own: Vec<_> = self.own_keys(noun).map(|field| &field.way).collect();
+        let others = self.all.iter().filter(|field| !own.contains(&&field.way));
+        others.filter_map(|field| Some((field, field.referent(noun)?))).collect()
+    }
+}
+
+impl Field {
+    /// The expression, which the call need not have.
+    pub(super) fn optional(&self) -> String {
+        format!("{}?", self.way)
+    }
+
+    fn referent(&self, noun: &str) -> Option<String> {
+        let stems = words::stems(&self.name);
+        let (last, owner) = stems.split_last()?;
+        let is_thing = |word: &String| {
+            [Class::Addition, Class::Container, Class::Parent].into_iter().any(|class| words::is(class, word))
+        };
+        if words::any(Class::Incidental, &stems) || matches!(&*self.value, "0" | "-1") {
+            return None;
+        }
+        let kind = if !owner.is_empty()
+            && (words::is(Class::Id, last) || (words::is(Class::Key, last) && owner.iter().any(is_thing)))
+        {
+            owner
+        } else if words::is(Class::Parent, last)
+            || (self.is_list && words::stems(noun).last() == Some(last))
+            || (is_unique(&self.value) && !words::is(Class::Content, last) && !words::is(Class::Name, last))
+        {
+            &stems
+        } else {
+            return None;
+        };
+        Some(if kind == ["parent"] { noun.to_owned() } else { kind.join("-") })
+    }
+}

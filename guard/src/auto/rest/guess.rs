@@ -1,0 +1,169 @@
+//! The rule for one request that may change something: what it is about, and how the rule names that.
+
+use onrecord_wire::Json;
+
+use super::document::Documented;
+use super::fields::{Field, Fields};
+use super::guesser::RestGuesser;
+use super::known::{Asked, Known};
+use super::route::{Route, is_word, literal};
+use crate::action::{Body, Request};
+use crate::auto::draft::Draft;
+use crate::ledger::Right;
+use crate::things::{Listed, Sought, is_unique, scalar};
+use crate::words::{self, Class};
+use crate::{Action, Answer, Outcome};
+
+/// The names of one thing, as templates.
+pub(super) type Thing = Vec<String>;
+
+pub(super) struct Guess<'a> {
+    pub(super) guesser: &'a RestGuesser,
+    pub(super) action: &'a Action<'a>,
+    pub(super) request: &'a Request<'a>,
+    pub(super) route: Route,
+    pub(super) operation: Option<&'a Documented>,
+    pub(super) known: &'a Known,
+    pub(super) draft: Draft,
+}
+
+/// The thing at which a path ends, or below which it lies.
+pub(super) struct Subject {
+    pub(super) length: usize,
+    pub(super) names: Thing,
+    pub(super) right: Option<Right>,
+}
+
+impl<'a> Guess<'a> {
+    /// Starts the one rule.
+    pub(super) fn rule(&mut self, comment: &str) -> &mut Draft {
+        let request = format!("{} {}", self.request.method, self.route.pattern());
+        self.draft.rule(comment).text("request", &request)
+    }
+
+    pub(super) fn refuse(&mut self, reason: &str) -> Asked<()> {
+        self.rule("Unsure. To allow it, replace `refuse` with what it `requires`.").text("refuse", reason);
+        Ok(())
+    }
+
+    pub(super) fn look(&self, length: usize) -> Asked<&'a Answer> {
+        self.known.get(&self.route.target(length))
+    }
+
+    /// The nearest thing along the first `length` parts that is the caller's, else what stands where a key would.
+    pub(super) fn subject(&self, length: usize) -> Asked<Option<Subject>> {
+        for length in (self.route.start + 1..=length).rev().take(3) {
+            let subject = self.subject_at(length)?;
+            if subject.right.is_some() {
+                return Ok(Some(subject));
+            }
+        }
+        self.route.last_key(length).map(|length| self.subject_at(length)).transpose()
+    }
+
+    /// A key in a path may be a second one, or a number that is another thing's id. The thing itself says which it is.
+    pub(super) fn subject_at(&self, length: usize) -> Asked<Subject> {
+        let (route, mut names) = (&self.route, self.route.names(length));
+        let right = self.right_to(&names)?;
+        // What is lent with all below it says nothing of where a thing ends.
+        let right = right.filter(|right| {
+            *right != Right::LentBelow || route.is_key(length) || !is_word(route.text(length))
+        });
+        let is_number = route.text(length).parse::<u64>().is_ok() && !is_unique(route.text(length));
+        if !route.is_key(length) || (right.is_some() && !is_number) {
+            return Ok(Subject { length, names, right });
+        }
+        let sought = self.guesser.key_of(route, length - 1);
+        let Some((thing, key)) =
+            self.thing_at(length)?.and_then(|thing| Some((thing, literal(sought.keys_of(thing).first()?)?)))
+        else {
+            return Ok(Subject { length, names, right });
+        };
+        if key.trim_matches('\'') != route.text(length) {
+            names.drain(..usize::from(is_number));
+            let mut own = route.names_in(length - 1, &key);
+            own.remove(own.len() - 2);
+            names.splice(0..0, own);
+        }
+        // It may have been made below its parent, and be reached without it.
+        for (name, value) in thing.members().filter(|(name, _)| words::ends_in(Class::Id, name)) {
+            let parent =
+                words::stems(&name).split_last().map(|(_, owner)| owner.join("-")).unwrap_or_default();
+            if let Some(value) = scalar(value).as_deref().and_then(literal).filter(|_| is_word(&parent)) {
+                names.push(format!("{parent}/{{{value}}}/{}/{{{key}}}", route.noun(length)));
+            }
+        }
+        Ok(Subject { length, right: self.right_to(&names)?, names })
+    }
+
+    pub(super) fn right_to(&self, names: &[String]) -> Asked<Option<Right>> {
+        self.known.right(self.route.resources(names))
+    }
+
+    /// What a look at this start of the path shows, without its envelopes, if that is one thing.
+    pub(super) fn thing_at(&self, length: usize) -> Asked<Option<Json<'a>>> {
+        let answer = self.look(length)?;
+        let result =
+            answer.result().filter(|result| answer.outcome == Outcome::Succeeded && result.is_object());
+        let things = result.map(|result| match Sought::new(&self.route.noun(length)).things(result)[..] {
+            [only] if !Listed::of(result).is_some_and(|listed| listed.items.contains(&only)) => only,
+            _ => result,
+        });
+        Ok(things)
+    }
+
+    /// Whether a look shows something that knows itself by this part of the path.
+    pub(super) fn is_named_thing(&self, length: usize) -> Asked<bool> {
+        let is_its_name = |(_, value): (_, Json<'_>)| {
+            scalar(value).is_some_and(|value| value.eq_ignore_ascii_case(self.route.text(length)))
+        };
+        Ok(self.thing_at(length)?.is_some_and(|thing| thing.members().any(is_its_name)))
+    }
+
+    pub(super) fn fields(&self, noun: &str) -> Fields {
+        Fields::of(self.request, noun)
+    }
+
+    pub(super) fn has_fields(&self) -> bool {
+        matches!(self.request.body, Body::Fields(_) | Body::Xml(_))
+    }
+
+    /// The other things that the request names, beside the collection at `length`. `is_wanted` picks their fields.
+    pub(super) fn references(
+        &self,
+        length: usize,
+        noun: &str,
+        is_wanted: impl Fn(&Field, &str) -> bool,
+    ) -> Vec<Thing> {
+        let is_lever = words::ends_in(Class::Lever, noun);
+        let is_attribute = |kind: &str| {
+            (words::ends_in(Class::Attribute, kind) || words::ends_in(Class::Ambient, kind))
+                && !(is_lever && words::ends_in(Class::Container, kind))
+        };
+        let fields = self.fields(noun);
+        let references = fields
+            .references(noun)
+            .into_iter()
+            .filter(|(field, kind)| !is_attribute(kind) && is_wanted(field, kind));
+        references.map(|(field, kind)| self.names_of_kind(length, &kind, field)).collect()
+    }
+
+    /// Its collection may lie beside the one at `length`, or at the top.
+    fn names_of_kind(&self, length: usize, kind: &str, field: &Field) -> Thing {
+        let kind = kind.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let plural = if words::is_plural(&field.name) && is_word(&field.name) && !words::is_key(&field.name) {
+            field.name.clone()
+        } else {
+            format!("{kind}s")
+        };
+        let mut names = Vec::new();
+        for place in [length.saturating_sub(1).max(self.route.start), self.route.start] {
+            let beside = self.route.with_word(place, &plural);
+            let mut own = beside.names_in(place + 1, &field.optional());
+            own[0] = self.route.with_word(place, &kind).names_in(place + 1, &field.optional()).swap_remove(0);
+            own.retain(|name| !names.contains(name));
+            names.extend(own);
+        }
+        names
+    }
+}

@@ -1,0 +1,157 @@
+//! The ledger in a SQLite file. `user_version` is its format.
+
+mod rows;
+mod table;
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use onrecord_wire::fault;
+use parking_lot::Mutex;
+use rusqlite::{Connection, ErrorCode, TransactionBehavior, params};
+
+use super::{Doubt, Error, Holding, LoggedChange, RefusedCall, Selection, Store, Table, Workspace};
+use crate::Resource;
+use rows::{holding, record, rows, tags_and_time};
+use table::Transaction;
+
+const FORMAT: i64 = STEPS.len() as i64;
+const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+const SHORTEST_WAIT: Duration = Duration::from_millis(20);
+
+/// Each takes the file from one format to the next.
+const STEPS: [&str; 2] = [include_str!("format-1.sql"), include_str!("format-2.sql")];
+
+const SELECTED: &str =
+    "(?1 IS NULL OR workspace = ?1) AND (?2 IS NULL OR owner = ?2) AND (?3 IS NULL OR run = ?3)";
+
+pub(super) struct Sqlite(Mutex<Connection>);
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Store(error.to_string())
+    }
+}
+
+impl Sqlite {
+    pub(super) fn open(path: Option<&Path>) -> Result<Self, Error> {
+        let mut connection = path.map_or_else(Connection::open_in_memory, Connection::open)?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        connection.set_prepared_statement_cache_capacity(64);
+        use_write_ahead_log(&connection)?;
+        connection.pragma_update(None, "synchronous", "FULL")?;
+        let format = |connection: &Connection| {
+            connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))
+        };
+        if format(&connection)? < FORMAT {
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let done = usize::try_from(format(&transaction)?).unwrap_or(0);
+            for (number, step) in (1..).zip(STEPS).skip(done) {
+                transaction.execute_batch(step)?;
+                transaction.pragma_update(None, "user_version", number)?;
+            }
+            transaction.commit()?;
+        }
+        match format(&connection)? {
+            FORMAT => Ok(Self(Mutex::new(connection))),
+            newer => Err(Error::NewerFormat(newer)),
+        }
+    }
+}
+
+/// Changing the journal mode does not wait for other processes by itself.
+fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
+    let deadline = Instant::now() + BUSY_TIMEOUT;
+    loop {
+        match connection.pragma_update(None, "journal_mode", "WAL") {
+            Err(error)
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+                    && Instant::now() < deadline =>
+            {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+impl Store for Sqlite {
+    fn transact(
+        &self,
+        workspace: &str,
+        work: &mut dyn FnMut(&mut dyn Table) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        // The wait for this process's other threads counts too, or the waits of their calls would add up.
+        let started = Instant::now();
+        let mut connection = self.0.lock();
+        connection.busy_timeout(BUSY_TIMEOUT.saturating_sub(started.elapsed()).max(SHORTEST_WAIT))?;
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        work(&mut Transaction { connection: &transaction, workspace })?;
+        let step = |name| fault::check(name).map_err(|error| Error::Store(error.to_string()));
+        step("ledger-write")?;
+        transaction.commit()?;
+        // A commit whose sync fails may still be in the file.
+        step("ledger-sync")
+    }
+
+    fn holdings(&self, selection: &Selection) -> Result<Vec<Holding>, Error> {
+        let Selection { workspace, owner, run, .. } = selection;
+        rows(
+            &self.0.lock(),
+            &format!("SELECT * FROM holdings WHERE {SELECTED} ORDER BY since_us"),
+            params![workspace, owner, run],
+            holding,
+        )
+    }
+
+    fn doubts(&self, selection: &Selection) -> Result<Vec<Doubt>, Error> {
+        let Selection { workspace, owner, run, .. } = selection;
+        rows(
+            &self.0.lock(),
+            &format!("SELECT * FROM doubts WHERE {SELECTED} ORDER BY since_us"),
+            params![workspace, owner, run],
+            |row| {
+                let (tags, since) = tags_and_time(row)?;
+                let text = |column| row.get(column);
+                Ok(Doubt {
+                    workspace: text("workspace")?,
+                    owner: text("owner")?,
+                    run: text("run")?,
+                    call: text("call")?,
+                    tags,
+                    since,
+                    description: text("description")?,
+                })
+            },
+        )
+    }
+
+    fn changes(&self, selection: &Selection, since: Timestamp) -> Result<Vec<LoggedChange>, Error> {
+        let Selection { workspace, owner, run, .. } = selection;
+        let query = format!("SELECT * FROM changes WHERE {SELECTED} AND since_us >= ?4 ORDER BY id");
+        rows(&self.0.lock(), &query, params![workspace, owner, run, since.as_microsecond()], |row| {
+            Ok(LoggedChange {
+                at: Timestamp::from_microsecond(row.get("since_us")?).unwrap_or_default(),
+                owner: row.get("owner")?,
+                workspace: row.get("workspace")?,
+                resource: Resource(row.get("resource")?),
+                effect: row.get("effect")?,
+                run: row.get("run")?,
+                call: row.get("call")?,
+            })
+        })
+    }
+
+    fn refusals(&self, selection: &Selection) -> Result<Vec<RefusedCall>, Error> {
+        let Selection { workspace, owner, run, .. } = selection;
+        let query = format!("SELECT record FROM refusals WHERE {SELECTED} ORDER BY since_us");
+        rows(&self.0.lock(), &query, params![workspace, owner, run], record)
+    }
+
+    fn workspaces(&self) -> Result<Vec<Workspace>, Error> {
+        rows(&self.0.lock(), "SELECT id, server FROM workspaces ORDER BY id", [], |row| {
+            Ok(Workspace { id: row.get(0)?, server: row.get(1)? })
+        })
+    }
+}

@@ -1,0 +1,91 @@
+//! What to send to remove a leftover, and what to read first.
+
+use crate::plan::Names;
+use crate::policy::{ListRule, Recipe, RequestTemplate};
+use crate::template::{Gaps, Scope, Template};
+use crate::{Answer, OwnRequest, Policy, Resource};
+
+type Finder<T> = Box<dyn Fn(&Answer) -> Vec<T>>;
+
+/// How one resource is removed.
+pub struct Removal {
+    pub delete: OwnRequest,
+    pub(crate) check: Option<Check>,
+    pub(crate) holds: Vec<Contents>,
+}
+
+/// A read of the thing itself.
+pub(crate) struct Check {
+    pub(crate) request: OwnRequest,
+    /// Shows whether the name still stands for the same thing.
+    pub(crate) stamp: Option<Template>,
+    pub(crate) captures: String,
+}
+
+/// A read of what would go with the thing.
+pub(crate) struct Contents {
+    pub(crate) request: OwnRequest,
+    pub(crate) finds: Finder<Names>,
+    /// If so, an upstream that has no such read is no reason to leave the thing.
+    pub(crate) is_guessed: bool,
+}
+
+/// A read that lists things with their names.
+pub(crate) struct Listing {
+    pub(crate) request: OwnRequest,
+    pub(crate) finds: Finder<(Resource, String)>,
+}
+
+impl Policy {
+    /// `None` where no recipe covers the resource.
+    pub fn removal(&self, resource: &Resource) -> Option<Removal> {
+        let segments: Vec<_> = resource.segments().collect();
+        let (Recipe { delete, check, holds, .. }, captures) = self
+            .recipes
+            .iter()
+            .find_map(|recipe| Some((recipe, recipe.resource.captures(&segments, false).ok()??)))?;
+        let scope = Scope { captures: Some(&captures), ..Scope::EMPTY };
+        let check = match check {
+            Some((read, stamp)) => {
+                Some(Check { request: only(read, &scope)?, stamp: stamp.clone(), captures: captures.clone() })
+            }
+            None => None,
+        };
+        let contents = |(read, finds): &(RequestTemplate, Template)| {
+            let (finds, captures) = (finds.clone(), captures.clone());
+            let finds = move |answer: &Answer| {
+                let found =
+                    finds.found(&Scope { captures: Some(&captures), answer: Some(answer), ..Scope::EMPTY });
+                found.into_iter().map(|resource| vec![resource]).collect()
+            };
+            Some(Contents { request: only(read, &scope)?, finds: Box::new(finds), is_guessed: false })
+        };
+        Some(Removal {
+            delete: only(delete, &scope)?,
+            check,
+            holds: holds.iter().map(contents).collect::<Option<_>>()?,
+        })
+    }
+
+    pub(crate) fn listings(&self) -> Vec<Listing> {
+        let listing = |ListRule { request, finds, names, .. }: ListRule| {
+            let finds = move |answer: &Answer| {
+                let scope = Scope { answer: Some(answer), ..Scope::EMPTY };
+                names.iter().flat_map(|name| finds.named_resources(name, &scope)).collect()
+            };
+            Some(Listing { request: only(&request, &Scope::EMPTY)?, finds: Box::new(finds) })
+        };
+        self.recipes.iter().filter_map(|recipe| recipe.list.clone()).filter_map(listing).collect()
+    }
+}
+
+impl Check {
+    pub(crate) fn stamp_in(&self, answer: &Answer) -> Option<String> {
+        let scope = Scope { captures: Some(&self.captures), answer: Some(answer), ..Scope::EMPTY };
+        self.stamp.as_ref()?.texts(&scope, Gaps::Skip).ok()?.pop()
+    }
+}
+
+fn only(template: &RequestTemplate, scope: &Scope<'_>) -> Option<OwnRequest> {
+    template.fill(scope).ok()?.pop()
+}
