@@ -57,6 +57,8 @@ pub enum Class {
     Name,
     /// Fields with a name for people.
     Title,
+    /// The names that two additions may well share.
+    Heading,
     /// Fields that take any of a thing's keys.
     Reference,
     /// Says that a key is that of no thing.

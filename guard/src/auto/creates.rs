@@ -63,7 +63,9 @@ impl Server<'_> {
         let key =
             |field: &str| format!("{}/{{{}}}", kind.place(tool, field), keys_in_answer(&tool.noun, field));
         let is_addition = words::ends_in(Class::Addition, &noun) && !kind.fields.contains(NAME);
-        let listing = self.listing_for(tool, kind, if is_addition { Vec::new() } else { names_in(tool) });
+        let mut names = names_in(tool);
+        names.retain(|name| !(is_addition && words::ends_in(Class::Heading, name.name)));
+        let listing = self.listing_for(tool, kind, names);
         let is_alias = |other: &&String| {
             *other != field && (*other != NAME || (listing.is_some() && !kind.has_loose_name))
         };

@@ -38,19 +38,17 @@ impl<'a, C: Connection> Looks<'a, C> {
             let inherited =
                 holding.resource.ancestors().find_map(|container| statuses.get(&container).cloned());
             let check = removal.as_ref().ok().and_then(|removal| removal.check.as_ref());
-            let status = match (
-                inherited,
-                check.filter(|check| check.stamp.is_some()).zip(holding.stamp.as_ref()),
-            ) {
-                (Some(status), _) => Some(status),
-                (None, None) => holding.leaving.is_some().then(|| {
-                    Status::Left(
+            let status =
+                match (inherited, check.filter(|check| check.stamp.is_some()).zip(holding.stamp.as_ref())) {
+                    (Some(status), _) => Some(status),
+                    (None, None) => holding.leaving.is_some().then(|| {
+                        Status::Left(
                         "an earlier delete or move had no clear outcome, so the name may now be another's"
                             .into(),
                     )
-                }),
-                (None, Some((check, noted))) => self.compare(holding, check, noted).await?,
-            };
+                    }),
+                    (None, Some((check, noted))) => self.compare(holding, check, noted).await?,
+                };
             if let Some(status) = status {
                 self.spare(&holding.resource);
                 statuses.insert(holding.resource.clone(), status);

@@ -149,6 +149,7 @@ mod tests {
             ("task", json!("Done:\n```json\n{\"id\": 5}\n```"), &["5"]),
             ("task", json!("Saved as 507f1f77bcf86cd799439011"), &["507f1f77bcf86cd799439011"]),
             ("task", json!("To do:\n  TASK-1 - Mend 2 doors\n  Task SHOP-4.1"), &["TASK-1", "SHOP-4.1"]),
+            ("task", json!("Task 6\n- [ ] Agreed"), &["6"]),
             ("task", json!("An id is required"), &[]),
         ] {
             assert_eq!(Sought::new(sought).keys(Json::parse(&answer.to_string()).unwrap()), keys, "{answer}");

@@ -15,7 +15,8 @@ static TOKEN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\w(?:[\w./
 /// An object or a list of them, with words or a code fence around it.
 pub(super) fn embedded_json(text: &str) -> Option<Json<'_>> {
     let json = Json::parse(text.get(text.find(['{', '['])?..=text.rfind(['}', ']'])?)?)?;
-    json.items().all(Json::is_object).then_some(json)
+    let first = json.items().next().unwrap_or(json);
+    first.members().next().map(|_| json)
 }
 
 /// What is labelled as the noun's `field`, or else as anything's that is not named, or else cannot be guessed.

@@ -18,7 +18,13 @@ impl Guess<'_> {
         let subject = self.subject(length)?;
         let is_own =
             subject.as_ref().is_some_and(|subject| subject.length == length && subject.right.is_some());
-        if (!is_own || self.request.is_read())
+        let is_own_setting = match &subject {
+            Some(parent) if parent.right.is_some() && self.request.method != "POST" => {
+                self.is_part_of(parent)?
+            }
+            _ => false,
+        };
+        if (!(is_own || is_own_setting) || self.request.is_read())
             && let Some(named) = self.verb_in_path()?
         {
             return self.by_verb(named);
@@ -92,14 +98,8 @@ impl Guess<'_> {
             && self.look(length)?.outcome != Outcome::Succeeded;
         let fields = self.fields(&collection.noun(length - 1));
         match is_action {
-            true if fields.has_named_envelope
-                && self.names_own_kind(&collection)
-                && self.action.declared_overwrite().is_some() =>
-            {
-                self.by_key(&collection, false)
-            }
-            true if fields.has_named_envelope => self.create_in(&collection, self.subject(length - 1)?, true),
             true if self.names_own_kind(&collection) => self.by_key(&collection, false),
+            true if fields.has_named_envelope => self.create_in(&collection, self.subject(length - 1)?, true),
             _ => self.change(subject),
         }
     }

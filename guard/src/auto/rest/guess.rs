@@ -151,7 +151,7 @@ impl<'a> Guess<'a> {
     /// Its collection may lie beside the one at `length`, or at the top.
     fn names_of_kind(&self, length: usize, kind: &str, field: &Field) -> Thing {
         let kind = kind.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        let plural = if words::is_plural(&field.name) && is_word(&field.name) && !words::is_key(&field.name) {
+        let plural = if words::is_plural(&field.name) && words::singular(&field.name) == kind {
             field.name.clone()
         } else {
             format!("{kind}s")

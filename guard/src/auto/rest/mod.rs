@@ -9,6 +9,7 @@ mod fields;
 mod guess;
 mod guesser;
 mod known;
+mod named;
 mod operation;
 mod removal;
 mod route;
