@@ -13,6 +13,7 @@ FOLDER = {"type": "directory"}
 
 class Jupyter(RestServer):
     package = PyPI("jupyter-server==2.21.1")
+    policy = "jupyter"
     headers = {"Authorization": "token only-for-this-trial"}
     openapi = "/api/spec.yaml"
 

@@ -28,6 +28,7 @@ RECORDS = f"{PLANS}/records"
 
 class Kinto(RestServer):
     package = PyPI("kinto==26.5.0")
+    policy = "kinto"
     base = "/v1"
     headers = {"Authorization": f"Basic {base64.b64encode(b'team:only-for-this-trial').decode()}"}
     openapi = "/__api__"

@@ -11,6 +11,7 @@ BOOKS = "/indexes/books"
 
 class Meilisearch(RestServer):
     package = Conda("meilisearch=1.5.1")
+    policy = "meilisearch"
     headers = {"Authorization": "Bearer only-for-this-trial"}
 
     def command(self, port: int) -> list[str]:

@@ -13,6 +13,7 @@ SOURCE = "s3://models/forecast"  # Stored, and never read.
 
 class Mlflow(RestServer):
     package = PyPI("mlflow==3.18.0")
+    policy = "mlflow"
     base = "/api/2.0/mlflow"
 
     def command(self, port: int) -> list[str]:
