@@ -9,7 +9,8 @@ use onrecord_wire::json::quote;
 use onrecord_wire::{Json, text_of};
 use regex::Regex;
 
-use crate::things::has_phrase;
+use crate::OwnRequest;
+use crate::things::{has_phrase, scalar};
 use crate::words::{self, Class};
 
 /// A longer text is about something, and may have any words in it.
@@ -123,19 +124,47 @@ impl Answer {
         Json::parse(self.result.as_deref()?)
     }
 
-    /// Whether it says that what the call names does not exist. Many tools say so in a success.
-    pub(crate) fn says_absent(&self) -> bool {
-        if self.outcome != Outcome::Succeeded || self.status.is_some() {
+    /// Whether it says that what `request` names does not exist. Many tools say so in a success, and so may a
+    /// thing's content. A denial is an error, or speaks of what was asked for.
+    pub(crate) fn says_absent(&self, request: &OwnRequest) -> bool {
+        let (Outcome::Succeeded, OwnRequest::Tool { name, arguments }) = (self.outcome, request) else {
             return self.outcome == Outcome::Missing;
-        }
+        };
         let text = self.text().trim().to_lowercase();
-        let is_error =
-            self.result().is_none_or(|result| result.get("error").or(result.get("result")).is_some());
+        let values =
+            Json::parse(arguments).into_iter().flat_map(Json::members).filter_map(|(_, value)| scalar(value));
+        let mut asked =
+            values.chain(words::stems(name).into_iter().filter(|word| words::verb(word).is_none()));
+        let is_denial = match self.result() {
+            Some(result) if result.get("result").is_none() => result.get("error").is_some(),
+            _ => text.starts_with("error") || asked.any(|asked| has_phrase(&text, &asked)),
+        };
         text == "null"
-            || (is_error
+            || (is_denial
                 && text.len() <= LONGEST_DENIAL
                 && !text.contains("\n\n")
                 && words::says(Class::Missing, &text))
+    }
+
+    /// Whether a success says that it made nothing, as in "Task 1 already exists" and `"created": false`.
+    pub(crate) fn says_not_new(&self) -> bool {
+        let says_so = |text: &str| {
+            let text = text.trim().lines().next().unwrap_or("").to_lowercase();
+            text.starts_with("error") || words::says(Class::NotNew, &text)
+        };
+        let Some(result) =
+            self.result().filter(|result| result.get("result").is_none_or(|inner| inner.string().is_none()))
+        else {
+            return says_so(&self.text());
+        };
+        result.members().any(|(name, value)| match &words::stems(&name)[..] {
+            [.., last] if last == "created" || last == "new" => value.raw() == "false",
+            [.., last] if last.starts_with("exist") => value.is_true(),
+            [only] if matches!(&**only, "message" | "status" | "error") => {
+                value.string().is_some_and(|text| says_so(&text))
+            }
+            _ => false,
+        })
     }
 
     pub(crate) fn has_status(&self, status: &str) -> bool {

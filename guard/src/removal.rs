@@ -3,9 +3,10 @@
 use crate::plan::Names;
 use crate::policy::{ListRule, Recipe, RequestTemplate};
 use crate::template::{Gaps, Scope, Template};
+use crate::things::Listed;
 use crate::{Answer, OwnRequest, Policy, Resource};
 
-type Finder<T> = Box<dyn Fn(&Answer) -> Vec<T>>;
+type Finder<T> = Box<dyn Fn(&Answer) -> T>;
 
 /// How one resource is removed.
 pub struct Removal {
@@ -25,15 +26,22 @@ pub(crate) struct Check {
 /// A read of what would go with the thing.
 pub(crate) struct Contents {
     pub(crate) request: OwnRequest,
-    pub(crate) finds: Finder<Names>,
+    pub(crate) finds: Finder<Found>,
     /// If so, an upstream that has no such read is no reason to leave the thing.
     pub(crate) is_guessed: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Found {
+    pub(crate) things: Vec<Names>,
+    /// Whether a further page may have others.
+    pub(crate) may_have_more: bool,
 }
 
 /// A read that lists things with their names.
 pub(crate) struct Listing {
     pub(crate) request: OwnRequest,
-    pub(crate) finds: Finder<(Resource, String)>,
+    pub(crate) finds: Finder<Vec<(Resource, String)>>,
 }
 
 impl Policy {
@@ -51,14 +59,30 @@ impl Policy {
             }
             None => None,
         };
-        let contents = |(read, finds): &(RequestTemplate, Template)| {
-            let (finds, captures) = (finds.clone(), captures.clone());
+        let contents = |ListRule { request, finds, names, .. }: &ListRule| {
+            let (finds, parent, captures, key) =
+                (finds.clone(), names.first().cloned(), captures.clone(), resource.key());
             let finds = move |answer: &Answer| {
-                let found =
-                    finds.found(&Scope { captures: Some(&captures), answer: Some(answer), ..Scope::EMPTY });
-                found.into_iter().map(|resource| vec![resource]).collect()
+                let scope = Scope { captures: Some(&captures), answer: Some(answer), ..Scope::EMPTY };
+                let pointers = parent.as_ref().map(|parent| finds.named_resources(parent, &scope));
+                let (is_about_it, things) = match pointers {
+                    Some(pointers) => (
+                        !pointers.is_empty(),
+                        pointers
+                            .into_iter()
+                            .filter(|(_, parent)| *parent == key)
+                            .map(|(thing, _)| thing)
+                            .collect(),
+                    ),
+                    None => (true, finds.found(&scope)),
+                };
+                let is_page = |listed: Listed<'_>| {
+                    (parent.is_some() || listed.items.len() == things.len()) && !listed.is_whole(answer.total)
+                };
+                let may_have_more = is_about_it && answer.result().and_then(Listed::of).is_some_and(is_page);
+                Found { things: things.into_iter().map(|thing| vec![thing]).collect(), may_have_more }
             };
-            Some(Contents { request: only(read, &scope)?, finds: Box::new(finds), is_guessed: false })
+            Some(Contents { request: only(request, &scope)?, finds: Box::new(finds), is_guessed: false })
         };
         Some(Removal {
             delete: only(delete, &scope)?,

@@ -31,9 +31,9 @@ pub(crate) fn decide(plan: &Plan, seen: &Seen, owner: &str, holdings: &Holdings)
     for names in &seen.taken {
         if let Some(why) = objection(deciding_holding(names, &plan.within, holdings), owner, false) {
             return refuse(
-                "use the name of",
+                "write over or reuse",
                 &names[0],
-                &format!("which already exists, and {why}. Choose a new name"),
+                &format!("which already exists, and {why}. Choose a new name or key"),
             );
         }
     }

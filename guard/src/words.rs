@@ -23,6 +23,8 @@ pub enum Class {
     Move,
     /// Says only how a call travels.
     Manner,
+    /// Reads that may also change the thing whose id they take.
+    DoubtfulRead,
     Conjunction,
     Preposition,
     Filler,
@@ -36,6 +38,8 @@ pub enum Class {
     Job,
     /// What an id may point to without that being changed.
     Attribute,
+    /// Parameters of a query that pick which data a path is about.
+    Scope,
     /// Things that everybody makes things in.
     Ambient,
     /// Things of which a new thing would become a part.
@@ -93,11 +97,12 @@ pub enum Class {
     Total,
     /// Fields with the time of a thing's making.
     Created,
-    /// Phrases: a read that has effects, a create that may change or find what exists, and absence.
+    /// Phrases: a read that has effects, a create that may change or find what exists, one that made nothing, and absence.
     TakesAway,
     MayChange,
     NeverChanges,
     MayFind,
+    NotNew,
     Missing,
 }
 
@@ -208,6 +213,17 @@ pub fn singular(word: &str) -> String {
         }
         stem => stem.unwrap_or(word).to_owned(),
     }
+}
+
+pub fn plural(word: &str) -> String {
+    let candidates = [format!("{}ies", word.trim_end_matches('y')), format!("{word}es"), format!("{word}s")];
+    let has_vowel_before_y =
+        word.ends_with('y') && word.trim_end_matches('y').ends_with(['a', 'e', 'o', 'u']);
+    candidates
+        .into_iter()
+        .skip(usize::from(has_vowel_before_y))
+        .find(|plural| singular(plural) == word)
+        .unwrap_or(format!("{word}s"))
 }
 
 pub fn is_plural(word: &str) -> bool {

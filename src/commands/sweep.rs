@@ -7,10 +7,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::ArgGroup;
 use onrecord_guard::sweep::{self, Choice, Connection, Item, Report, Status};
-use onrecord_guard::{Answer, Ledger, OwnRequest};
+use onrecord_guard::{Answer, Ledger, OwnRequest, Rules};
 use onrecord_proxy::Client;
 use onrecord_recorder::journal::{Door, Party};
 use onrecord_recorder::{Home, RunId};
+use onrecord_review::listed_paths;
 use serde_json::Value;
 
 use super::Exit;
@@ -107,7 +108,13 @@ impl Args {
         let rules =
             self.policy.rules(door, &self.upstream, &base).await?.context("a sweep needs a policy")?;
         let client = started.into_client(door, TIMEOUT).await?;
-        let report = sweep.run(&rules, &ThroughProxy(&client), self.yes).await;
+        let surveys = sweep
+            .runs()
+            .into_iter()
+            .filter(|_| matches!(rules, Rules::Rest(_)))
+            .filter_map(|run| home.find_run(run).ok()?.survey().ok());
+        let listed: Vec<_> = surveys.flat_map(|survey| listed_paths(&survey)).collect();
+        let report = sweep.run(&rules, &listed, &ThroughProxy(&client), self.yes).await;
         client.close().await;
         Ok(report?)
     }

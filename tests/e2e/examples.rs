@@ -26,7 +26,7 @@ fn shared_workspace() {
     assert_in_order(
         &shown,
         &[
-            "widget/1, which you did not create",
+            "widget/1, which is not on record as yours",
             r#"\"name\":\"Test\""#,
             "belongs to ana",
             "widget/2  ana",

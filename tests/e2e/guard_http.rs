@@ -129,5 +129,5 @@ fn an_openapi_document_may_be_yaml_at_a_url() {
             "X-Api-Key: secret",
         ])
     });
-    assert!(ran.stdout.contains(r#"grants = ["pet/{result.id}"]"#), "{ran:?}");
+    assert!(ran.stdout.contains(r#"releases = [["pet/{path.petId}""#), "{ran:?}");
 }

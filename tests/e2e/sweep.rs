@@ -96,6 +96,7 @@ fn a_sweep_lists_first_takes_children_first_and_spares_what_was_made_anew() {
 
     let script = [
         ("GET /boxes", "200 OK", r#"[{"name":"stray"},{"name":"stuck"},{"name":"other"}]"#),
+        ("GET /boxes/stray", "200 OK", "{}"),
         ("DELETE /boxes/stray", "200 OK", ""),
     ];
     assert_eq!(

@@ -1,7 +1,7 @@
 //! Rules for the tools that make things.
 
 use super::draft::{Draft, inline, step, string, strings};
-use super::kinds::{Kind, NAME, name_in, path_in};
+use super::kinds::{Kind, NAME, PATH, name_in, path_in};
 use super::rest::created_at;
 use super::server::{Server, keys_in_answer, rule};
 use super::tool::{Argument, Tool};
@@ -70,10 +70,18 @@ impl Server<'_> {
             *other != field && (*other != NAME || (listing.is_some() && !kind.has_loose_name))
         };
         let mut aliases: Vec<_> = kind.fields.iter().filter(is_alias).map(|field| key(field)).collect();
-        aliases.push(format!(
-            "id/{{{}}}",
-            keys_in_answer(&tool.noun, "id").replace(" or ", "|unique or ") + "|unique"
-        ));
+        // What is added to a thing may be answered with that thing, whose id is no proof under another name.
+        let is_parent = |argument: &Argument<'_>| {
+            argument.is_required
+                && words::starts_with(Class::Addition, argument.name)
+                && !kind.noun.ends_with(&words::stems(argument.name)[..1])
+        };
+        if !tool.arguments.iter().any(is_parent) {
+            aliases.push(format!(
+                "id/{{{}}}",
+                keys_in_answer(&tool.noun, "id").replace(" or ", "|unique or ") + "|unique"
+            ));
+        }
         let may_find = tool.hint("idempotentHint") == Some(true)
             || tool.words.iter().any(|word| word == "fork")
             || tool.says(Class::MayFind);
@@ -127,12 +135,13 @@ impl Server<'_> {
         Ok(needed.into_iter().map(|argument| self.names_of(tool, argument)).collect())
     }
 
-    /// The rule's key and value for a read that shows whether the key in this expression is taken.
+    /// The rule's key and value for a read that shows whether the key in this expression is taken. No listing shows
+    /// all paths.
     pub(super) fn look_for(&self, tool: &Tool<'_>, kind: &Kind, key: &str) -> Option<(&'static str, String)> {
         let probe = self.reading(kind, key, &|argument| same_argument(tool, argument));
-        probe
-            .map(|probe| ("probe", inline(&probe)))
-            .or_else(|| Some(("listing", self.listing_for(tool, kind, Vec::new())?)))
+        probe.map(|probe| ("probe", inline(&probe))).or_else(|| {
+            Some(("listing", self.listing_for(tool, kind, Vec::new()).filter(|_| kind.main_field() != PATH)?))
+        })
     }
 
     fn listing_for(&self, tool: &Tool<'_>, kind: &Kind, names: Vec<&Argument<'_>>) -> Option<String> {
@@ -158,11 +167,13 @@ impl Server<'_> {
     }
 }
 
-/// The value for a read's argument that the tool requires under the same name.
+/// The value for a read's argument that the tool has under the same name.
 fn same_argument(tool: &Tool<'_>, argument: &Argument<'_>) -> Option<String> {
-    tool.argument(argument.name)
-        .filter(|own| own.is_required && own.parent.is_none() && !own.is_type("array"))
-        .map(|own| own.way.clone())
+    let own = tool.argument(argument.name).filter(|own| own.parent.is_none() && !own.is_type("array"))?;
+    match own.is_required {
+        true => Some(own.way.clone()),
+        false => (!argument.is_required && !argument.is_numeric()).then(|| format!("{} or none", own.way)),
+    }
 }
 
 /// The arguments by which the server may take the new thing for one that it has. In another language that may be

@@ -100,7 +100,17 @@ impl Tool<'_> {
 
     fn seems_to_read(&self) -> bool {
         let is_named_so = self.verb == Some(Verb::Read) || (self.verb.is_none() && self.opens_with_read());
-        is_named_so && !self.says(Class::TakesAway) && self.hint("destructiveHint") != Some(true)
+        let may_change_it = self.has_verb(Class::DoubtfulRead)
+            && self.has_required(words::is_key)
+            && self.opening_verb().is_none_or(|_| {
+                self.summary()
+                    .first()
+                    .is_some_and(|first| words::is(Class::DoubtfulRead, &words::singular(first)))
+            });
+        is_named_so
+            && !may_change_it
+            && !self.says(Class::TakesAway)
+            && self.hint("destructiveHint") != Some(true)
     }
 
     /// Whether the first sentence has a verb of this sort after a conjunction or, `with_first`, at its start.

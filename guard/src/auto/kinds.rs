@@ -11,7 +11,7 @@ pub(super) type Noun = Vec<String>;
 
 /// The field of a thing that is known by its name, and of one that is known by its path.
 pub(super) const NAME: &str = "name";
-const PATH: &str = "path";
+pub(super) const PATH: &str = "path";
 /// Stands in a resource's name for an optional argument that was left out.
 pub(super) const DEFAULT_PLACE: &str = "(default)";
 
@@ -67,6 +67,7 @@ impl Kinds {
                     matches!(effect, Effect::Delete) && !words::is(Class::Content, argument.name);
                 argument.parent.is_none()
                     && argument.way != target.key.way
+                    && !tool.is_own_id(argument)
                     && is_scalar
                     && (is_place || is_deleting || is_in_all(tools, argument))
             };
@@ -177,8 +178,10 @@ impl Kinds {
                         .then(|| (is_named, Target { kind: kind.to_vec(), key: argument, field, is_whole }))
                 },
             );
-            keys.max_by_key(|(is_named, target)| (target.key.is_required, *is_named))
-                .map(|(_, target)| target)
+            keys.max_by_key(|(is_named, target)| {
+                (target.key.is_required, *is_named, !target.key.is_type("array"))
+            })
+            .map(|(_, target)| target)
         };
         let found: Vec<_> = (1..=tool.noun.len()).rev().filter_map(find).collect();
         // In `update_issue_title` the kind is the one that some tool creates. `delete_issue_comment` is never about the issue.

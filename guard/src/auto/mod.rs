@@ -17,6 +17,7 @@ use serde_json::Value;
 use url::Url;
 
 pub use draft::Draft;
+pub(crate) use rest::Collections;
 pub use rest::{Document, Known, Question, RestGuesser, is_read};
 pub use tools::{for_tools, read_only};
 

@@ -1,6 +1,6 @@
 //! How a sweep removes what tools have made.
 
-use super::draft::{Draft, inline, string};
+use super::draft::{Draft, inline, key_in, string};
 use super::effect::Effect;
 use super::kinds::{DEFAULT_PLACE, Kind, NAME, Target};
 use super::rest::created_at;
@@ -87,7 +87,7 @@ impl Server<'_> {
         }
     }
 
-    /// A listing that can be narrowed to one thing of this kind shows what that holds.
+    /// A listing shows what a thing of this kind holds, if it can be narrowed to that or its items point there.
     fn contents(
         &self,
         kind: &Kind,
@@ -95,8 +95,8 @@ impl Server<'_> {
         held: &Kind,
         place: &dyn Fn(&Argument<'_>) -> Option<String>,
     ) -> Option<String> {
-        let names_it = |argument: &Argument<'_>| {
-            let stems = words::stems(argument.name);
+        let names_it = |name: &str| {
+            let stems = words::stems(name);
             let owner = stems
                 .split_last()
                 .filter(|(last, _)| *last == kind.main_field())
@@ -105,12 +105,13 @@ impl Server<'_> {
                 && (kind.noun.ends_with(owner) || (owner == ["parent"] && held.noun == kind.noun))
                 && (owner.len() < stems.len() || kind.is_named_by_caller())
         };
-        let container = listing
-            .arguments
-            .iter()
-            .find(|argument| names_it(argument) && !words::ends_in(Class::Attribute, &kind.noun.join("_")))?;
-        let value = |argument: &Argument<'_>| {
-            if argument.way == container.way { Some("path.key".into()) } else { place(argument) }
+        if words::ends_in(Class::Attribute, &kind.noun.join("_")) {
+            return None;
+        }
+        let container = listing.arguments.iter().find(|argument| names_it(argument.name));
+        let value = |argument: &Argument<'_>| match container {
+            Some(container) if argument.way == container.way => Some("path.key".into()),
+            _ => place(argument),
         };
         let segment = |name: &String| {
             listing
@@ -126,6 +127,15 @@ impl Server<'_> {
         );
         let mut read = call(listing, &value)?;
         read.push(("finds", string(&finds)));
+        if container.is_none() {
+            let is_pointer =
+                |name: &&String| names_it(name) && (held.noun != kind.noun || name.starts_with("parent"));
+            let pointer = held.made_with.iter().find(is_pointer)?;
+            read.push((
+                "parent",
+                string(&format!("{{{}}}", key_in("result", &held.noun.join("_"), pointer))),
+            ));
+        }
         Some(inline(&read))
     }
 }

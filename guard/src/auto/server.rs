@@ -55,10 +55,7 @@ impl<'a> Server<'a> {
         value: &dyn Fn(&Argument<'_>) -> Option<String>,
     ) -> Option<(&Tool<'a>, Call)> {
         let mut listings = self.listings().filter(|(_, listed)| listed.noun == kind.noun);
-        let value = |argument: &Argument<'_>| {
-            value(argument)
-                .filter(|_| argument.is_required || kind.scope.iter().any(|name| name == argument.name))
-        };
+        let value = |argument: &Argument<'_>| value(argument).filter(|_| says_where(argument, kind));
         listings.find_map(|(tool, _)| Some((tool, call(tool, &value)?)))
     }
 
@@ -78,8 +75,7 @@ impl<'a> Server<'a> {
             })?;
             let value = |argument: &Argument<'_>| match argument.way == own.way {
                 true => Some(key.to_owned()),
-                false => place(argument)
-                    .filter(|_| argument.is_required || kind.scope.iter().any(|name| name == argument.name)),
+                false => place(argument).filter(|_| says_where(argument, kind)),
             };
             call(tool, &value).filter(|_| !own.is_type("array") && !words::any(Class::Listing, &tool.words))
         })
@@ -124,4 +120,12 @@ pub(super) fn rule<'d>(draft: &'d mut Draft, tool: &Tool<'_>, comment: &str) -> 
         Some((way, choice)) => draft.text(&format!("when.{}", string(way)), choice),
         None => draft,
     }
+}
+
+/// Whether a read's argument says where to look, as opposed to narrowing or shaping its answer.
+fn says_where(argument: &Argument<'_>, kind: &Kind) -> bool {
+    let is_place = [Class::Scope, Class::Container, Class::Folder]
+        .into_iter()
+        .any(|class| words::starts_with(class, argument.name));
+    argument.is_required || is_place || kind.scope.iter().any(|name| name == argument.name)
 }

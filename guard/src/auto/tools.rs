@@ -90,8 +90,13 @@ impl Server<'_> {
             let is_attribute = !argument.is_required && words::starts_with(Class::Attribute, argument.name);
             let is_known = (kind.is_some_and(|kind| kind.made_with.contains(argument.name)) || is_attribute)
                 && !names_the_kind;
+            let is_list_of_things = argument.is_type("array")
+                && argument.is_numeric()
+                && words::stems(argument.name)
+                    .last()
+                    .is_some_and(|last| target.kind.last().is_some_and(|noun| last.ends_with(noun)));
             let is_file = argument.is_required && words::is_file(argument.name) && target.field == "path";
-            (words::is_key(argument.name) || is_file)
+            (words::is_key(argument.name) || is_file || is_list_of_things)
                 && argument.way != target.key.way
                 && !is_known
                 && new_name.is_none_or(|new| new.way != argument.way)

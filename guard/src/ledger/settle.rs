@@ -212,6 +212,14 @@ impl Settlement<'_> {
         let made_by = Some((self.conceal)(&self.plan.action.name()).into_owned());
         self.table.put(&Holding { stamp, made_by, ..Holding::new(resource.clone(), self.who) })?;
         for alias in aliases {
+            // An id that the answer only repeats, or that was known, is another thing's.
+            let is_known = alias.kind() == "id"
+                && (self.plan.has_in_request(&alias, self.answer)
+                    || self.table.get(&alias)?.is_some()
+                    || self.ledger.is_shown(self.table, &self.who.workspace.id, &alias)?);
+            if is_known {
+                continue;
+            }
             self.table.put(&Holding { alias_of: Some(resource.clone()), ..Holding::new(alias, self.who) })?;
         }
         self.changes.push(Change::Granted(resource, evidence.map(Evidence::as_str)));
@@ -244,7 +252,9 @@ impl Settlement<'_> {
         let mut effects: Vec<_> = self.changes.iter().filter_map(effect).collect();
         if effects.is_empty() && !is_in_doubt {
             let plan = self.plan;
-            for names in if plan.claimed.is_empty() { &plan.required } else { &plan.claimed } {
+            let named = if plan.claimed.is_empty() { &plan.required } else { &plan.claimed };
+            // Things of another kind than the first are only pointed to.
+            for names in named.iter().filter(|names| names[0].kind() == named[0][0].kind()) {
                 let held = names.iter().map(|name| self.table.get(name)).collect::<Result<Vec<_>, _>>()?;
                 effects.push((held_name(names, &Vec::from_iter(held.into_iter().flatten())), "changed"));
             }

@@ -1,9 +1,6 @@
 //! The things that a workspace has shown, which are therefore not new. A read only adds them to memory.
 
-use std::collections::HashMap;
-
 use jiff::{SignedDuration, Timestamp};
-use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
 use super::{Error, Ledger, Sighting, Table};
@@ -13,19 +10,10 @@ use crate::Resource;
 const MAX_UNWRITTEN: usize = 100_000;
 const KEPT_FOR: SignedDuration = SignedDuration::from_hours(90 * 24);
 
-#[derive(Default)]
-pub(super) struct Unwritten(Mutex<Sightings>);
-
-#[derive(Default)]
-struct Sightings {
-    by_workspace: HashMap<String, HashMap<i64, Sighting>>,
-    count: usize,
-}
-
 impl Ledger {
     /// It never waits. Returns whether they are the first since the last [`Self::write_shown`].
     pub fn note_shown(&self, workspace: &str, resources: &[Resource], is_gone: bool) -> bool {
-        let (sightings, mut unwritten) = (sightings(resources, is_gone), self.unwritten.0.lock());
+        let (sightings, mut unwritten) = (sightings(resources, is_gone), self.unwritten.lock());
         let (room, is_first) = (MAX_UNWRITTEN - unwritten.count, unwritten.count == 0);
         if sightings.is_empty() || room == 0 {
             return false;
@@ -38,19 +26,19 @@ impl Ledger {
     }
 
     pub fn has_unwritten(&self) -> bool {
-        self.unwritten.0.lock().count > 0
+        self.unwritten.lock().count > 0
     }
 
     pub fn write_shown(&self) -> Result<(), Error> {
         // They stay in memory until they are written, so that an answer that comes meanwhile is held against them.
-        let waiting = self.unwritten.0.lock().by_workspace.clone();
+        let waiting = self.unwritten.lock().by_workspace.clone();
         for (workspace, sightings) in waiting {
             let sightings: Vec<_> = sightings.into_values().collect();
             self.transact(&workspace, |table| {
                 table.add_sightings(&sightings)?;
                 table.remove_sightings(Timestamp::now() - KEPT_FOR)
             })?;
-            let mut unwritten = self.unwritten.0.lock();
+            let mut unwritten = self.unwritten.lock();
             let mut left = unwritten.by_workspace.remove(&workspace).unwrap_or_default();
             unwritten.count -= left.len();
             for written in &sightings {
@@ -77,7 +65,7 @@ impl Ledger {
     ) -> Result<bool, Error> {
         let digest = digest(resource);
         let unwritten =
-            self.unwritten.0.lock().by_workspace.get(workspace).and_then(|known| known.get(&digest).copied());
+            self.unwritten.lock().by_workspace.get(workspace).and_then(|known| known.get(&digest).copied());
         table.add_sightings(unwritten.as_slice())?;
         table.is_shown(digest)
     }

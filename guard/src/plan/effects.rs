@@ -93,8 +93,13 @@ impl Plan {
         }
         self.rule.evidence.iter().copied().find(|evidence| match evidence {
             Evidence::SeenAbsent if seen.absent.contains(resource) => true,
-            // An id in such an answer is that of a job.
-            _ if answer.has_status("202") => false,
+            // An id in a 202 is that of a job.
+            _ if answer.has_status("202")
+                && !self.claimed.iter().flatten().any(|claim| claim == resource) =>
+            {
+                false
+            }
+            _ if answer.says_not_new() && !answer.has_status("201") => false,
             Evidence::SeenAbsent => seen.found_nothing && !is_shown,
             Evidence::ListedBefore => seen.is_listing_whole && !seen.has_listed(resource),
             Evidence::CreatedStatus => answer.has_status("201") && !is_shown,
@@ -117,7 +122,7 @@ impl Plan {
     }
 
     /// A number counts only as the value of a key, since small numbers mean many things.
-    fn has_in_request(&self, resource: &Resource, answer: &Answer) -> bool {
+    pub(crate) fn has_in_request(&self, resource: &Resource, answer: &Answer) -> bool {
         let (key, sought) = (resource.key(), Sought::new(resource.kind()));
         let Some(mut tokens) = self.fields().map(Json::tokens) else { return false };
         let (is_number, mut is_under_key) = (key.parse::<u64>().is_ok(), false);
@@ -148,6 +153,12 @@ impl Plan {
     fn is_old(&self, stamp: &str) -> bool {
         let is_given =
             self.fields().is_some_and(|fields| fields.raw().contains(stamp.get(..16).unwrap_or(stamp)));
-        !is_given && stamp.parse::<Timestamp>().is_ok_and(|made| made.duration_until(Timestamp::now()) > OLD)
+        let in_seconds = || Timestamp::from_second(stamp.parse().ok().filter(|_| stamp.len() == 10)?).ok();
+        !is_given
+            && stamp
+                .parse()
+                .ok()
+                .or_else(in_seconds)
+                .is_some_and(|made: Timestamp| made.duration_until(Timestamp::now()) > OLD)
     }
 }

@@ -103,7 +103,7 @@ impl Plan {
     ) -> Result<(), String> {
         let is_absent = match &probe.absent {
             Some(pattern) => !answer.is_lost && pattern.is_match(&answer.text()),
-            None => answer.says_absent(),
+            None => answer.says_absent(&look.request),
         };
         // With this header the upstream itself refuses to overwrite.
         let is_conditional = self
@@ -111,13 +111,23 @@ impl Plan {
             .request()
             .and_then(|request| request.header("if-none-match"))
             .is_some_and(|tag| tag == "*");
+        // A redirect from one spelling of the path to the other is no thing of its own.
+        if answer.has_status("301") || answer.has_status("308") {
+            return if seen.absent.is_empty() { Err(unclear(answer)) } else { Ok(()) };
+        }
         if is_absent || (is_conditional && answer.outcome != Outcome::Succeeded) {
             seen.absent.extend(look.sought.iter().flatten().cloned());
             seen.found_nothing = self.claimed.is_empty();
             return Ok(());
         }
-        if answer.outcome != Outcome::Succeeded {
-            return Err(unclear(answer));
+        let is_put = self.action.request().is_some_and(|request| request.method == "PUT");
+        match answer.outcome {
+            Outcome::Succeeded => {}
+            // A signature holds for one request, so the guard's own has none.
+            _ if is_put && answer.has_status("403") => {
+                return Err(unclear(answer) + ". With `If-None-Match: *` it could not overwrite");
+            }
+            _ => return Err(unclear(answer)),
         }
         let found = probe.finds.iter().flat_map(|finds| finds.found(scope));
         let mut taken: Vec<_> = found.map(|resource| vec![resource]).collect();

@@ -188,10 +188,12 @@ fn recipe(node: Node<'_>, context: &Context<'_>) -> Read<Recipe> {
             check.get("stamp").map(|stamp| one.with_answer().template(stamp)).transpose()?,
         ))
     });
-    let holds = node
-        .items_of("holds")
-        .into_iter()
-        .map(|read| listing(read, &one, &[]).map(|read| (read.request, read.finds)));
+    let holds = node.items_of("holds").into_iter().map(|read| {
+        Ok(ListRule {
+            names: one.with_answer().templates(read, "parent")?,
+            ..listing(read, &one, &["parent"])?
+        })
+    });
     let list = node
         .get("list")
         .map(|list| list.need("name", "\"{result[*].name}\"").and_then(|_| listing(list, context, &[])));

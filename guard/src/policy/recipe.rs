@@ -45,8 +45,8 @@ pub(crate) struct Recipe {
     pub(crate) delete: RequestTemplate,
     /// A read, and where its answer has the stamp that was noted at the creation.
     pub(crate) check: Option<(RequestTemplate, Option<Template>)>,
-    /// Reads, and where their answers have what would go with it.
-    pub(crate) holds: Vec<(RequestTemplate, Template)>,
+    /// Reads of what would go with it. With a name, only the things whose name is its key.
+    pub(crate) holds: Vec<ListRule>,
     pub(crate) list: Option<ListRule>,
 }
 
@@ -106,7 +106,19 @@ impl JsonTemplate {
                 let member = |(key, value): &(String, Self)| {
                     Ok(value.fill(scope)?.iter().map(|value| format!("{}:{value}", quote(key))).collect())
                 };
-                joined(members.iter().map(member).collect::<Result<_, _>>()?, '{', '}')
+                let is_left_out = |value: &Self| {
+                    matches!(value, Self::Text(text) if text.as_expression().is_some_and(|only| only.may_be_none))
+                        && value.fill(scope).is_ok_and(|values| values.is_empty())
+                };
+                joined(
+                    members
+                        .iter()
+                        .filter(|(_, value)| !is_left_out(value))
+                        .map(member)
+                        .collect::<Result<_, _>>()?,
+                    '{',
+                    '}',
+                )
             }
         }
     }

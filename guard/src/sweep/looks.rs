@@ -2,12 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::steps::Chosen;
 use super::{Connection, Error, Status};
 use crate::ledger::{Holding, Right};
 use crate::removal::{Check, Contents};
-use crate::things::{Listed, unknown_contents};
+use crate::things::unknown_contents;
 use crate::{Answer, Ledger, Outcome, OwnRequest, Removal, Resource};
+
+/// One thing to remove.
+pub(super) struct Chosen {
+    pub(super) holding: Holding,
+    /// If so, nobody owns it.
+    pub(super) is_by_prefix: bool,
+    pub(super) removal: Result<Removal, &'static str>,
+}
 
 pub(super) struct Looks<'a, C> {
     ledger: &'a Ledger,
@@ -120,27 +127,19 @@ impl<'a, C: Connection> Looks<'a, C> {
 
     async fn in_listing(&mut self, contents: &Contents) -> Option<String> {
         let answer = self.read(&contents.request).await.clone();
+        let has_no_such_read =
+            contents.is_guessed && ["400", "405", "501"].iter().any(|status| answer.has_status(status));
         match answer.outcome {
             Outcome::Succeeded => {}
-            Outcome::Missing => return None,
-            Outcome::Failed | Outcome::NotDone if contents.is_guessed => return None,
+            outcome if outcome == Outcome::Missing || has_no_such_read => return None,
             _ => return Some(format!("cannot tell what it holds: {}", answer.summary())),
         }
         let found = (contents.finds)(&answer);
-        let unknown = found.iter().find(|names| !names.iter().any(|name| self.removable.contains(name)));
-        let is_partial = || {
-            answer
-                .result()
-                .and_then(Listed::of)
-                .is_some_and(|listed| found.len() == listed.items.len() && !listed.is_whole(answer.total))
-        };
-        match unknown {
+        match found.things.iter().find(|names| !names.iter().any(|name| self.removable.contains(name))) {
             Some(names) => Some(format!("it holds {}, which this sweep is not to remove", names[0])),
-            // Each thing on this page is the sweep's, and the next page may have others.
-            None if !found.is_empty() && is_partial() => {
-                Some(format!("`{}` shows only a part of what it holds", contents.request))
-            }
-            None => None,
+            None => found
+                .may_have_more
+                .then(|| format!("`{}` shows only a part of what it may hold", contents.request)),
         }
     }
 

@@ -1,17 +1,19 @@
 //! The steps of a sweep. Its deletes go through the guard, each as the resource's owner.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::looks::Looks;
+use super::looks::{Chosen, Looks};
 use super::{Connection, Error, Item, Report, Status};
-use crate::auto::{Known, Question};
+use crate::auto::{Collections, Known, Question, RestGuesser};
 use crate::ledger::{Claimant, Doubt, Holding, Right, Selection, Workspace};
 use crate::removal::Listing;
 use crate::{Ledger, Outcome, Policy, Removal, Resource, Rules};
 
 const NO_RECIPE: &str =
     "the policy has no [[sweep]] recipe for it; --guard takes the proxy's policy, and is auto by default";
+const NO_WAY: &str =
+    "`auto` knows no safe way to remove it; --guard takes the proxy's policy, if it had another";
 const CONCEALED: &str = "its key is named like a secret, so the ledger does not have it";
 
 pub struct Sweep<'a> {
@@ -24,18 +26,15 @@ pub struct Sweep<'a> {
     pub(super) prefix: Option<String>,
 }
 
-/// One thing to remove.
-pub(super) struct Chosen {
-    pub(super) holding: Holding,
-    /// If so, nobody owns it.
-    pub(super) is_by_prefix: bool,
-    pub(super) removal: Result<Removal, &'static str>,
-}
-
 impl Sweep<'_> {
     /// Whether it has anything to ask of the upstream.
     pub fn needs_upstream(&self) -> bool {
         !self.holdings.is_empty() || self.prefix.is_some()
+    }
+
+    /// The runs that made what it is to remove.
+    pub fn runs(&self) -> BTreeSet<&str> {
+        self.holdings.iter().map(|holding| &*holding.run).collect()
     }
 
     /// All that there is to say where it has not.
@@ -44,10 +43,11 @@ impl Sweep<'_> {
         Report { run, workspace, resources: Vec::new(), possible_leftovers: self.doubts }
     }
 
-    /// Unless `is_real`, it only lists.
+    /// `listed` has the REST paths at which the runs read a list. Unless `is_real`, it removes nothing.
     pub async fn run(
         self,
         rules: &Rules,
+        listed: &[String],
         upstream: &impl Connection,
         is_real: bool,
     ) -> Result<Report, Error> {
@@ -63,9 +63,14 @@ impl Sweep<'_> {
             _ => policy.listings(),
         };
         let unowned = self.with_prefix(listings, &all, upstream).await?;
+        let guess = if let Rules::Rest(guesser) = rules {
+            Some((&**guesser, guesser.collections(&all, listed)))
+        } else {
+            None
+        };
         let mut chosen = Vec::new();
         for (at, holding) in self.holdings.iter().chain(&unowned).enumerate() {
-            let removal = removal(rules, &policy, holding, &all, upstream).await;
+            let removal = removal(guess.as_ref(), &policy, holding, &all, upstream).await;
             chosen.push(Chosen {
                 holding: holding.clone(),
                 is_by_prefix: at >= self.holdings.len(),
@@ -169,7 +174,7 @@ impl Sweep<'_> {
 }
 
 async fn removal(
-    rules: &Rules,
+    guess: Option<&(&RestGuesser, Collections)>,
     policy: &Policy,
     holding: &Holding,
     all: &[Holding],
@@ -178,11 +183,13 @@ async fn removal(
     if holding.resource.as_str().contains("[redacted:") {
         return Err(CONCEALED);
     }
-    let Rules::Rest(guesser) = rules else { return policy.removal(&holding.resource).ok_or(NO_RECIPE) };
+    let Some((guesser, collections)) = guess else {
+        return policy.removal(&holding.resource).ok_or(NO_RECIPE);
+    };
     let mut known = Known::default();
     loop {
-        match guesser.removal(holding, all, &known) {
-            Ok(removal) => return removal.ok_or(NO_RECIPE),
+        match guesser.removal(holding, all, collections, &known) {
+            Ok(removal) => return removal.ok_or(NO_WAY),
             Err(Question::Look(request)) => {
                 let answer = upstream.ask(&request).await;
                 known.add_answer(request, answer);

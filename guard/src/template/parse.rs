@@ -42,11 +42,13 @@ impl<'a> Cursor<'a> {
     fn expression(&mut self) -> Result<Expression, String> {
         let start = self.0;
         let mut alternatives = vec![self.alternative()?];
-        while self.eat("or ") {
-            alternatives.push(self.alternative()?);
+        let mut may_be_none = false;
+        while !may_be_none && self.eat("or ") {
+            may_be_none = self.eat("none");
+            alternatives.extend((!may_be_none).then(|| self.alternative()).transpose()?);
         }
         let source = start[..start.len() - self.0.len()].trim().to_owned();
-        Ok(Expression { source, alternatives, is_optional: self.eat("?") })
+        Ok(Expression { source, alternatives, is_optional: self.eat("?") || may_be_none, may_be_none })
     }
 
     fn alternative(&mut self) -> Result<Alternative, String> {

@@ -15,6 +15,8 @@ pub(crate) struct Expression {
     /// The first that finds anything counts.
     pub(super) alternatives: Vec<Alternative>,
     pub(super) is_optional: bool,
+    /// Whether it ends in `or none`, which leaves an argument out where it finds nothing.
+    pub(crate) may_be_none: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -119,8 +121,8 @@ impl<'a> Scope<'a> {
         };
         // Many frameworks merge the query and the body, each in its own order.
         let twin = match (root, request) {
-            (Root::Body, Some(request)) => Some(&*request.query),
-            (Root::Query, Some(request)) => request.body.fields(key)?,
+            (Root::Body, Some(request)) if !self.is_xml(root) => Some(&*request.query),
+            (Root::Query, Some(request)) if !self.is_xml(Root::Body) => request.body.fields(key)?,
             _ => None,
         };
         if let Some((key, twin)) = key.zip(twin.and_then(Json::parse))

@@ -1,7 +1,8 @@
-use onrecord_guard::{Resource, auto};
+use onrecord_guard::{Action, Pinned, Resource, auto};
+use onrecord_wire::Json;
 use serde_json::{Map, Value, json};
 
-use crate::{Desk, said};
+use crate::{AS_IT_IS, Desk, parsed, said};
 
 /// `name(required, optional?, list[]) Description.`, with `!` before the name for a read-only hint.
 fn tool(text: &str) -> Value {
@@ -59,8 +60,7 @@ fn any_sign_of_danger_outweighs_a_harmless_name_or_hint() {
         "query(query)",
         "query_database(query) Query the database.",
         "create_table(query)",
-        "create_permission(fileId, role)",
-        "create_chart(document_id, index)",
+        "create_permission(email, role)",
         "check_item(id) Check off an item.",
         "read_rows(query) Run a SQL statement.",
         "get_and_clear_queue()",
@@ -70,14 +70,100 @@ fn any_sign_of_danger_outweighs_a_harmless_name_or_hint() {
         "create_report(path)",
         "create_setting(name) Creates a setting, or overwrites it.",
         "create_user(id, name)",
-        "add_member(group_id, user)",
         "add_tags(name) Add tags to a photo.",
         "delete_rows(table, filter)",
-        "delete_object(type, id)",
         "widgets(action, id)",
     ] {
         assert_eq!(verdict(text), "no-rule", "{text}");
     }
+}
+
+#[test]
+fn what_changes_a_thing_that_it_names_needs_that_thing() {
+    for text in [
+        "create_permission(fileId, role)",
+        "create_chart(document_id, index)",
+        "add_member(group_id, user)",
+        "add_tags(paths, tags)",
+        "delete_object(type, id)",
+    ] {
+        assert_eq!(verdict(text), "not-owned", "{text}");
+    }
+}
+
+#[test]
+fn a_thing_with_only_a_name_is_looked_for_first_and_keeps_its_owner_when_it_moves() {
+    let desk = desk(&[
+        "!read_note(vault, path)",
+        "write_note(vault, path, content)",
+        "move_note(vault, source, destination)",
+        "delete_note(vault, path)",
+    ]);
+    let (there, absent) = (said("# A note\n\nFile not found, it says."), said("Note not found"));
+    let write = |path, look| {
+        desk.call_after("a", "write_note", json!({"vault": "v", "path": path}), look, &said("Saved"))
+    };
+    assert_eq!(
+        [write("theirs.md", &there), write("mine.md", &absent), write("mine.md", &there)],
+        ["not-owned", "ok", "ok"]
+    );
+    let rename = |to, look| {
+        desk.call_after(
+            "a",
+            "move_note",
+            json!({"vault": "v", "source": "mine.md", "destination": to}),
+            look,
+            &said("Moved"),
+        )
+    };
+    assert_eq!([rename("theirs.md", &there), rename("a/b.md", &absent)], ["not-owned", "ok"]);
+    assert_eq!(desk.owned(), ["file/v/a%2Fb.md"]);
+}
+
+#[test]
+fn each_choice_of_a_tool_with_many_verbs_has_its_own_rule() {
+    let mut definition = tool("manage_notes(action, note_id?, text?)");
+    definition["inputSchema"]["properties"]["action"]["enum"] = json!(["list", "create", "delete", "import"]);
+    let desk = Desk::new(&auto::for_tools(&[definition]));
+    let act = |action, id: Option<u32>| {
+        desk.call_after(
+            "a",
+            "manage_notes",
+            json!({"action": action, "note_id": id}),
+            &said("[]"),
+            &said("Done, ID: 7"),
+        )
+    };
+    assert_eq!(
+        [
+            act("create", None),
+            act("list", None),
+            act("import", None),
+            act("delete", Some(1)),
+            act("delete", Some(7))
+        ],
+        ["ok", "ok", "no-rule", "not-owned", "ok"]
+    );
+}
+
+#[test]
+fn a_later_tool_list_can_only_add_demands() {
+    let mut pinned = Pinned::default();
+    let mut verdicts = |tools: &[&str]| {
+        pinned.follow(
+            parsed(&auto::for_tools(&tools.iter().map(|text| tool(text)).collect::<Vec<_>>())).into(),
+        );
+        ["retire_widget", "get_news"].map(|name| {
+            let action = Action::of_tool(name, Json::parse(r#"{"widget_id":1}"#));
+            pinned
+                .rules_for(name)
+                .plan(&action, AS_IT_IS)
+                .ok()
+                .map(|plan| plan.is_some_and(|plan| plan.needs_ledger()))
+        })
+    };
+    assert_eq!(verdicts(&["retire_widget(widget_id)", "get_news()"]), [Some(true), Some(false)]);
+    assert_eq!(verdicts(&["!retire_widget(widget_id)", "get_news(script)"]), [Some(true), None]);
 }
 
 #[test]

@@ -1,8 +1,11 @@
+use std::cell::RefCell;
+
+use onrecord_guard::ledger::Right;
 use onrecord_guard::{Action, Policy};
 use onrecord_wire::Json;
 use serde_json::json;
 
-use crate::{Desk, failed, said};
+use crate::{Desk, action_of, failed, http, said};
 
 fn desk(rules: &str) -> Desk {
     Desk::new(&format!("version = 1\n{rules}"))
@@ -33,7 +36,9 @@ fn a_mistake_is_shown_with_its_line_and_a_way_out() {
         ("grants = [\"a/{result.id or args.id}\"]", "prove nothing"),
         ("when.args.a = { matches = '(' }", "not a regular expression"),
         ("within = ['a']", "only widens"),
-        ("probe = { tool = 'get' }", "`absent` is missing"),
+        ("probe = { tool = 'get' }", "for a rule with `grants`"),
+        ("evidence = ['seen-absnt']", "did you mean `seen-absent`?"),
+        ("request = 'GET /**/a/{b...}'", "one `**`"),
         ("requires = [", "unclosed"),
     ] {
         let error = Policy::parse("p.toml", &format!("version = 1\r\n[[rule]]\r\ntool = 't'\r\n{line}"))
@@ -41,8 +46,8 @@ fn a_mistake_is_shown_with_its_line_and_a_way_out() {
             .to_string();
         assert!(error.starts_with("p.toml:4: ") && error.contains(words) && error.ends_with(line), "{error}");
     }
-    assert!(Policy::parse("p", "version = 2").unwrap_err().to_string().contains("upgrade onrecord"));
-    assert!(Policy::parse("p", "").unwrap_err().to_string().contains("version = 1"));
+    assert!(Policy::parse("p", "version = 3").unwrap_err().to_string().contains("upgrade onrecord"));
+    assert!(Policy::parse("p", "").unwrap_err().to_string().contains("version = 2"));
 }
 
 #[test]
@@ -154,8 +159,8 @@ fn a_refusal_names_its_rule_and_what_the_agent_may_do() {
     };
     let not_owned = refusal("delete_entities", r#"{"entityNames":["old"]}"#);
     assert!(
-        not_owned.reason.contains("entity/old, which you did not create")
-            && not_owned.reason.ends_with("You created entity/x.")
+        not_owned.reason.contains("entity/old, which is not on record as yours")
+            && not_owned.reason.ends_with("Yours: entity/x.")
     );
     assert!(not_owned.note.unwrap().contains("test:"));
     assert!(refusal("wipe", "{}").note.unwrap().ends_with("[[rule]]\ntool = \"wipe\""));
@@ -164,4 +169,98 @@ fn a_refusal_names_its_rule_and_what_the_agent_may_do() {
         Action::of_tool("create_entities", Json::parse(r#"{"entities":[{"name":"t-1"},{"name":"2"}]}"#));
     let plan = desk.policy.plan(&create, &|text| text.into()).unwrap().unwrap();
     assert!(plan.check_prefix("t-").unwrap_err().reason.contains("call it `t-2`"));
+}
+
+#[test]
+fn wildcards_stand_anywhere_in_a_path() {
+    let desk = Desk::new(
+        r#"
+        version = 2
+        [[rule]]
+        request = "POST /files/{file...}/checkpoints/{id}.json"
+        requires = ["file/{path.file|segments}/{path.id}"]
+        [[rule]]
+        request = "POST /**/search/**"
+        "#,
+    );
+    desk.lend("file/a/checkpoints/7", "a", Right::Lent);
+    for (path, verdict) in [
+        ("/files/a/checkpoints/checkpoints/7.json", "ok"),
+        ("/files/a/checkpoints/7.json", "not-owned"),
+        ("/files/a/checkpoints/7.JSON", "ambiguous"),
+        ("/files/checkpoints/7.json", "no-rule"),
+        ("/search", "ok"),
+        ("/a/b/search/c", "ok"),
+    ] {
+        assert_eq!(desk.request("a", &format!("POST {path}"), "", &said("")), verdict, "{path}");
+    }
+}
+
+#[test]
+fn keys_are_found_in_xml_and_in_a_body_that_is_a_list() {
+    let desk = desk(
+        r#"
+        [[rule]]
+        request = "POST /xml"
+        requires = ["key/{body.Delete.Object[*].Key}"]
+        [[rule]]
+        request = "POST /list"
+        only = ["id"]
+        requires = ["key/{body.id}"]
+        "#,
+    );
+    desk.lend("key/a&b", "a", Right::Lent);
+    let xml = |keys: &[&str]| {
+        let objects: String = keys.iter().map(|key| format!("<Object><Key>{key}</Key></Object>")).collect();
+        desk.request(
+            "a",
+            "POST /xml\nContent-Type: text/xml",
+            &format!("<Delete xmlns='x'>{objects}</Delete>"),
+            &said(""),
+        )
+    };
+    let deep = "<a>".repeat(100_000);
+    assert_eq!(
+        [xml(&["a&amp;b"]), xml(&["a&amp;b", "theirs"]), xml(&["a&amp;b</Key><Key>theirs"]), xml(&[&deep])],
+        ["ok", "not-owned", "ambiguous", "ambiguous"]
+    );
+    let lists = [r#"[{"id":"a&b"}]"#, r#"[{"id":"a&b"},{"id":2}]"#, r#"[{"id":"a&b","all":true}]"#];
+    assert_eq!(
+        lists.map(|body| desk.request("a", "POST /list", body, &said(""))),
+        ["ok", "not-owned", "no-rule"]
+    );
+}
+
+#[test]
+fn a_write_creates_what_is_absent_and_changes_what_is_within_ones_own() {
+    let rules = r#"
+        [[rule]]
+        request = "PUT /{bucket}/{key...}"
+        grants = ["object/{path.bucket}/{path.key}"]
+        probe = { request = "GET /{path.bucket}/{path.key}" }
+        within = ["object/{path.bucket}"]
+    "#;
+    for (version, probes, name) in
+        [(1, &["GET /theirs/a/b", "GET /theirs/a/b/"][..], "a%2Fb"), (2, &["GET /theirs/a/b/"], "a%2Fb%2F")]
+    {
+        let (desk, looks) = (Desk::new(&format!("version = {version}\n{rules}")), RefCell::new(Vec::new()));
+        desk.lend("object/mine", "a", Right::Lent);
+        let put = |path: &str, status| {
+            let look =
+                |request: &str| (looks.borrow_mut().push(request.to_owned()), http(status, json!({}))).1;
+            desk.act("a", action_of(&format!("PUT {path}"), ""), look, &http(200, json!({})))
+        };
+        assert_eq!(
+            (put("/theirs/a/b/", 404), looks.take()),
+            ("ok", Vec::from_iter(probes.iter().map(|probe| probe.to_string())))
+        );
+        assert_eq!(
+            [put("/mine/old", 200), put("/theirs/old", 200), put("/mine/odd", 500)],
+            ["ok", "not-owned", "not-owned"]
+        );
+        assert_eq!(
+            (desk.owned(), desk.leftovers()),
+            (vec!["object/mine".into(), format!("object/theirs/{name}")], 0)
+        );
+    }
 }

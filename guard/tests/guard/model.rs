@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
-use crate::{Desk, failed, said};
+use crate::{Begun, Desk, failed, said};
 
 const POLICY: &str = r#"
     version = 1
@@ -50,10 +50,31 @@ struct Thing {
 }
 
 /// An upstream that hands out freed names again, and whose writes and renames overwrite.
+#[derive(Default)]
 struct World {
     things: BTreeMap<String, Thing>,
     /// Names that the ledger may still hold after a lost answer.
     haunted: Vec<String>,
+    in_flight: Vec<InFlight>,
+    /// What calls named whose proxy died.
+    unanswered: Vec<String>,
+}
+
+type Step = (&'static str, &'static str, String, String, Fault);
+
+struct InFlight {
+    owner: &'static str,
+    tool: &'static str,
+    path: String,
+    to: String,
+    fault: Fault,
+    begun: Option<Begun>,
+    /// Once the upstream has acted.
+    answer: Option<Answer>,
+}
+
+fn are_related(one: &str, other: &str) -> bool {
+    is_at_or_below(one, other) || is_at_or_below(other, one)
 }
 
 fn is_at_or_below(name: &str, container: &str) -> bool {
@@ -65,11 +86,8 @@ impl World {
         self.things.keys().filter(|name| is_at_or_below(name, path)).cloned().collect()
     }
 
-    fn step(
-        &mut self,
-        desk: &Desk,
-        (owner, tool, path, to, fault): (&'static str, &str, String, String, Fault),
-    ) {
+    /// `None` for a call that is refused.
+    fn begin(&mut self, desk: &Desk, (owner, tool, path, to, fault): Step) -> Option<InFlight> {
         let arguments = json!({"path": path, "to": to}).to_string();
         let stat = |probe: &str| {
             if self.things.keys().any(|name| probe.contains(&format!("\"{name}\""))) {
@@ -92,35 +110,60 @@ impl World {
             "rename" => is_theirs(&path) && is_clear && !self.things.contains_key(&to),
             _ => is_theirs(&path) && is_clear,
         };
-        assert!(verdict.is_ok() || !must_pass, "wrongly refused: {:?}", verdict.unwrap_err());
-        let Ok(begun) = verdict else { return };
+        // It may have to wait for a call that has had no answer, or find its thing given up by one.
+        let may_wait = self
+            .in_flight
+            .iter()
+            .flat_map(|call| [&call.path, &call.to])
+            .chain(&self.unanswered)
+            .any(|busy| are_related(busy, &path) || are_related(busy, &to));
+        let is_unsettled = self.in_flight.iter().any(|call| call.tool == "create");
+        assert!(
+            verdict.is_ok() || !must_pass || may_wait || is_unsettled,
+            "wrongly refused: {:?}",
+            verdict.unwrap_err()
+        );
+        Some(InFlight { owner, tool, path, to, fault, begun: verdict.ok()?, answer: None })
+    }
 
+    /// The upstream takes its turn at a call.
+    fn land(&mut self, call: &InFlight) -> Answer {
+        let InFlight { owner, tool, ref path, ref to, fault, .. } = *call;
         let removes = matches!(tool, "rename" | "delete");
-        let victims = [(tool != "create").then_some(&path), (tool == "rename").then_some(&to)];
+        let victims = [(tool != "create").then_some(path), (tool == "rename").then_some(to)];
         for victim in victims.into_iter().flatten().filter_map(|name| self.things.get(name)) {
             assert_eq!(victim.maker, owner, "{tool} changed another's thing");
         }
-        let removed = if removes { self.family(&path) } else { Vec::new() };
+        let removed = if removes { self.family(path) } else { Vec::new() };
         for child in removed.iter().map(|name| &self.things[name]) {
             assert!(child.maker == owner || !child.is_certain, "{tool} took another's thing along");
         }
 
         let is_seen = matches!(fault, Fault::None | Fault::Fails);
         if removes && !is_seen {
-            self.haunted.extend(self.family(&path));
+            self.haunted.extend(self.family(path));
             self.things
                 .iter_mut()
-                .filter(|(name, _)| is_at_or_below(name, &path))
+                .filter(|(name, _)| is_at_or_below(name, path))
                 .for_each(|(_, thing)| thing.is_certain = false);
         }
-        let answer = match fault {
-            Fault::Fails | Fault::CrashBefore => failed("no"),
-            _ => self.apply(owner, tool, &path, &to, is_seen),
-        };
         match fault {
-            Fault::CrashBefore | Fault::CrashAfter => {}
-            Fault::Unanswered => desk.settle(begun, &Answer::bare(Outcome::Unknown)),
-            _ => desk.settle(begun, &answer),
+            Fault::Fails | Fault::CrashBefore => failed("no"),
+            _ => self.apply(owner, tool, path, to, is_seen),
+        }
+    }
+
+    /// Moves a call on by one step: the upstream acts, or the guard hears of it.
+    fn advance(&mut self, desk: &Desk, at: usize) {
+        let mut call = self.in_flight.remove(at);
+        let Some(answer) = call.answer.take() else {
+            call.answer = Some(self.land(&call));
+            return self.in_flight.insert(at, call);
+        };
+        match call.fault {
+            Fault::CrashBefore | Fault::CrashAfter => self.unanswered.extend([call.path, call.to]),
+            Fault::Unanswered => desk.settle(call.begun, &Answer::bare(Outcome::Unknown)),
+            _ => desk.settle(call.begun, &answer),
         }
     }
 
@@ -160,22 +203,55 @@ impl World {
     }
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 600, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default() })]
-
-    #[test]
-    fn the_guard_agrees_with_the_truth(steps in prop::collection::vec((
+fn step() -> impl Strategy<Value = Step> {
+    let faults = &[Fault::Fails, Fault::CrashBefore, Fault::CrashAfter, Fault::Unanswered][..];
+    (
         prop::sample::select(&["ana", "bo"][..]),
         prop::sample::select(&["create", "write", "write", "update", "rename", "delete"][..]),
         "[0-3](/[ab])?",
         "[0-3]",
-        prop_oneof![8 => Just(Fault::None), 2 => prop::sample::select(&[Fault::Fails, Fault::CrashBefore, Fault::CrashAfter, Fault::Unanswered][..])],
-    ), 1..60)) {
-        let desk = Desk::new(POLICY);
-        let existing = Thing { maker: "a colleague", is_certain: false };
-        let mut world = World { things: BTreeMap::from([("0".to_owned(), existing)]), haunted: Vec::new() };
+        prop_oneof![8 => Just(Fault::None), 2 => prop::sample::select(faults)],
+    )
+}
+
+fn world() -> (Desk, World) {
+    let existing = Thing { maker: "a colleague", is_certain: false };
+    (Desk::new(POLICY), World { things: BTreeMap::from([("0".to_owned(), existing)]), ..World::default() })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 600, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn the_guard_agrees_with_the_truth(steps in prop::collection::vec(step(), 1..60)) {
+        let (desk, mut world) = world();
         for step in steps {
-            world.step(&desk, step);
+            let call = world.begin(&desk, step);
+            world.in_flight.extend(call);
+            while !world.in_flight.is_empty() {
+                world.advance(&desk, 0);
+            }
+        }
+    }
+
+    /// After each call begins, some of those in flight move on, in any order.
+    #[test]
+    fn no_order_of_calls_in_flight_changes_anothers_thing(
+        steps in prop::collection::vec((step(), prop::collection::vec(any::<prop::sample::Index>(), 0..4)), 1..80)
+    ) {
+        let (desk, mut world) = world();
+        for ((owner, tool, path, to, _), turns) in steps {
+            // Those that choose a name go one at a time, by a lock that is the proxy's.
+            let chooses = |tool: &str| matches!(tool, "write" | "rename" | "create");
+            if !(chooses(tool) && world.in_flight.iter().any(|call| chooses(call.tool))) {
+                let call = world.begin(&desk, (owner, tool, path, to, Fault::None));
+                world.in_flight.extend(call);
+            }
+            for turn in turns {
+                if !world.in_flight.is_empty() {
+                    world.advance(&desk, turn.index(world.in_flight.len()));
+                }
+            }
         }
     }
 }

@@ -4,5 +4,5 @@ mod guess;
 mod recorded;
 mod test;
 
-pub use guess::guess_policy;
+pub use guess::{guess_policy, listed_paths};
 pub use test::{PolicyTest, Refused};

@@ -9,7 +9,7 @@ use crate::words::{self, Class, Verb};
 impl Guess<'_> {
     pub(super) fn write(&mut self) -> Asked<()> {
         let length = self.route.len();
-        if self.route.len() == self.route.start {
+        if length == self.route.start {
             return self.refuse("its path names nothing");
         }
         if self.reads_by_name()? {
@@ -30,7 +30,7 @@ impl Guess<'_> {
             return self.by_verb(named);
         }
         if self.request.is_read() {
-            return self.refuse("it is a GET, but it says that it deletes");
+            return self.refuse("it is a GET, but it says that it changes something");
         }
         match (&*self.request.method, subject) {
             ("MOVE" | "COPY", _) => self.to_destination(),
@@ -68,8 +68,12 @@ impl Guess<'_> {
         let is_collection = match self.operation.and_then(|operation| operation.verb) {
             _ if is_listed => true,
             _ if is_object()? => false,
-            Some(Verb::Create) => true,
-            Some(Verb::Add) | None => words::is_plural(word) && !words::ends_in(Class::Singleton, word),
+            // Generated documents call every POST a create. One with a path for what it makes is.
+            Some(Verb::Create) if self.operation.is_some_and(|operation| !operation.made.is_empty()) => true,
+            Some(Verb::Create | Verb::Add) | None => {
+                (words::is_plural(word) && !words::ends_in(Class::Singleton, word))
+                    || (words::is(Class::Addition, word) && words::verb(word).is_none())
+            }
             Some(_) => false,
         };
         let is_action = self.operation.is_some_and(|operation| {
@@ -82,7 +86,11 @@ impl Guess<'_> {
             {
                 self.create_in(&route, parent, false)
             }
-            Some(parent) if self.is_near(&parent) => self.act_on(&parent),
+            Some(parent)
+                if self.is_near(&parent) && !(parent.right.is_some() && self.is_named_thing(length)?) =>
+            {
+                self.act_on(&parent)
+            }
             Some(_) => self.change(&self.subject_at(length)?),
             None if self.names_own_kind(&route) => self.by_key(&route, false),
             None => self.refuse("it is not a list of things, so a POST may overwrite it or act on anything"),
@@ -93,14 +101,28 @@ impl Guess<'_> {
     fn post_to_unknown_item(&mut self, subject: &Subject) -> Asked<()> {
         let length = subject.length;
         let collection = self.route.shortened(length - 1);
-        let is_action = is_word(self.route.text(length))
-            && !self.route.is_key(length - 1)
-            && self.look(length)?.outcome != Outcome::Succeeded;
-        let fields = self.fields(&collection.noun(length - 1));
-        match is_action {
-            true if self.names_own_kind(&collection) => self.by_key(&collection, false),
-            true if fields.has_named_envelope => self.create_in(&collection, self.subject(length - 1)?, true),
-            _ => self.change(subject),
+        if !is_word(self.route.text(length)) {
+            return self.change(subject);
+        }
+        // In `/repos/acme/site/issues` a collection stands there.
+        if words::is_plural(self.route.text(length))
+            && length > self.route.start + 2
+            && self.listing_at(&self.route)?.is_some()
+        {
+            return self.post(self.subject(length - 1)?);
+        }
+        let is_envelope = self.fields(&collection.noun(length - 1)).has_named_envelope;
+        match self.names_own_kind(&collection) {
+            _ if self.look(length)?.outcome == Outcome::Succeeded || self.known.is_offline => {
+                self.change(subject)
+            }
+            _ if self.route.is_key(length - 1) => self.refuse("nothing shows what this route does"),
+            true if is_envelope && self.action.declared_overwrite().is_some() => {
+                self.refuse("it may overwrite whatever has the same name; send it without that")
+            }
+            true => self.by_key(&collection, false),
+            false if is_envelope => self.create_in(&collection, self.subject(length - 1)?, true),
+            false => self.refuse("nothing shows what this route does"),
         }
     }
 

@@ -25,6 +25,8 @@ pub(super) struct Documented {
     /// Those of its id.
     pub(super) words: Vec<String>,
     pub(super) may_change: bool,
+    /// Whether its path can be read too.
+    pub(super) has_read: bool,
     /// For a create: the new thing's names, and the member of the answer that is its key.
     pub(super) made: Vec<String>,
     pub(super) key_field: String,
@@ -81,7 +83,7 @@ impl Documented {
         };
         let parts =
             base.iter().map(String::as_str).chain(operation.route.0.iter().copied()).map(part).collect();
-        let route = Route { parts, start: base.len(), ends_in_slash: false };
+        let route = Route { parts, start: base.len(), ..Route::default() };
         let [id, summary] = operation.words();
         let is_create = operation.method == "POST" && !operation.route.is_item();
         let made = if is_create { made(operation, all) } else { Vec::new() };
@@ -89,6 +91,7 @@ impl Documented {
             |item: &Path<'_>| item.0.split_last().is_some_and(|(_, start)| operation.route.is_like(start));
         Self {
             method: operation.method.clone(),
+            has_read: all.iter().any(|other| other.method == "GET" && other.route == operation.route),
             verb: operation.verb(),
             may_change: [&id, &summary].iter().any(|words| words::says(Class::MayChange, &words.join(" "))),
             key_field: made

@@ -4,12 +4,12 @@ use onrecord_wire::Json;
 
 use crate::action::{Body, Request};
 use crate::auto::draft::step;
-use crate::things::{Sought, is_unique, scalar};
+use crate::things::{Sought, scalar};
 use crate::words::{self, Class};
 
 /// A body with more is mostly content.
 const MAX_FIELDS: usize = 500;
-const MAX_ENVELOPES: usize = 3;
+const MAX_ENVELOPES: usize = 4;
 
 #[derive(Clone, Debug)]
 pub(super) struct Field {
@@ -60,26 +60,32 @@ impl Fields {
             .for_each(|item| self.walk(item, &each, name, sought, depth));
         let stems = words::stems(name);
         let is_named = sought.is_noun(&stems);
-        let is_thing = name.is_empty()
-            || is_named
-            || (words::ends_in(Class::Envelope, name) && !words::is(Class::Content, name));
+        // An order's `items` are not the order.
+        let is_content =
+            words::is(Class::Content, name) || (way.ends_with("[*]") && words::ends_in(Class::Child, name));
+        let is_thing = name.is_empty() || is_named || (words::ends_in(Class::Envelope, name) && !is_content);
+        if !is_thing && let Some((value, key, kind)) = pointer(json, name, way.ends_with("[*]")) {
+            return self.walk(value, &format!("{way}{}", step(&key)), &format!("{kind}_{key}"), sought, 0);
+        }
         self.has_named_envelope |= is_named && json.is_object();
         for (key, value) in json.members().filter(|(key, _)| !key.contains('\'')) {
             let way = format!("{way}{}", step(&key));
             match depth.checked_sub(1) {
                 Some(depth) if is_thing => self.walk(value, &way, &key, sought, depth),
-                // A list of objects with ids is content, such as the panels of a page.
+                // JSON:API has what a thing points to in `relationships.NAME.data`.
+                Some(depth) if name == "relationships" => {
+                    value
+                        .get("data")
+                        .into_iter()
+                        .for_each(|data| self.walk(data, &format!("{way}.data"), &key, sought, depth));
+                }
                 _ if !is_thing
-                    && !way.contains(&format!("{name}[*]"))
+                    && !way.contains("[*].")
+                    && words::stems(&key).len() > 1
                     && words::ends_in(Class::Id, &key)
                     && scalar(value).is_some() =>
                 {
-                    let name = if words::stems(&key).len() == 1 {
-                        format!("{name}_{key}")
-                    } else {
-                        key.into_owned()
-                    };
-                    self.walk(value, &way, &name, sought, 0);
+                    self.walk(value, &way, &key, sought, 0);
                 }
                 _ => {}
             }
@@ -111,13 +117,6 @@ impl Fields {
         };
         words::all(class).iter().flat_map(with).collect()
     }
-
-    /// Those that name other things than one of this kind, each with that thing's noun.
-    pub(super) fn references(&self, noun: &str) -> Vec<(&Field, String)> {
-        let own: Vec<_> = self.own_keys(noun).map(|field| &field.way).collect();
-        let others = self.all.iter().filter(|field| !own.contains(&&field.way));
-        others.filter_map(|field| Some((field, field.referent(noun)?))).collect()
-    }
 }
 
 impl Field {
@@ -125,28 +124,15 @@ impl Field {
     pub(super) fn optional(&self) -> String {
         format!("{}?", self.way)
     }
+}
 
-    fn referent(&self, noun: &str) -> Option<String> {
-        let stems = words::stems(&self.name);
-        let (last, owner) = stems.split_last()?;
-        let is_thing = |word: &String| {
-            [Class::Addition, Class::Container, Class::Parent].into_iter().any(|class| words::is(class, word))
-        };
-        if words::any(Class::Incidental, &stems) || matches!(&*self.value, "0" | "-1") {
-            return None;
-        }
-        let kind = if !owner.is_empty()
-            && (words::is(Class::Id, last) || (words::is(Class::Key, last) && owner.iter().any(is_thing)))
-        {
-            owner
-        } else if words::is(Class::Parent, last)
-            || (self.is_list && words::stems(noun).last() == Some(last))
-            || (is_unique(&self.value) && !words::is(Class::Content, last) && !words::is(Class::Name, last))
-        {
-            &stems
-        } else {
-            return None;
-        };
-        Some(if kind == ["parent"] { noun.to_owned() } else { kind.join("-") })
-    }
+/// The id in an object that stands for another thing, with its field and that thing's kind. In a list such an object
+/// is mostly content, like the panels of a page, so there it counts only if it is named like a thing.
+fn pointer<'a>(object: Json<'a>, name: &str, is_in_list: bool) -> Option<(Json<'a>, String, String)> {
+    let is_id = |key: &str| words::stems(key).len() == 1 && words::ends_in(Class::Id, key);
+    let (key, value) = object.members().find(|(key, value)| is_id(key) && scalar(*value).is_some())?;
+    let typed = object.get("type").filter(|_| object.members().count() == 2).and_then(scalar);
+    let kind = typed.clone().unwrap_or_else(|| name.trim_end_matches("_attributes").to_owned());
+    (!is_in_list || typed.is_some() || words::ends_in(Class::Addition, &kind))
+        .then(|| (value, key.into_owned(), kind))
 }

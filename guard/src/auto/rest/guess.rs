@@ -1,10 +1,12 @@
 //! The rule for one request that may change something: what it is about, and how the rule names that.
 
+use std::borrow::Cow;
+
 use onrecord_wire::Json;
 
+use super::api::RestGuesser;
 use super::document::Documented;
-use super::fields::{Field, Fields};
-use super::guesser::RestGuesser;
+use super::fields::Fields;
 use super::known::{Asked, Known};
 use super::route::{Route, is_word, literal};
 use crate::action::{Body, Request};
@@ -114,8 +116,10 @@ impl<'a> Guess<'a> {
 
     /// Whether a look shows something that knows itself by this part of the path.
     pub(super) fn is_named_thing(&self, length: usize) -> Asked<bool> {
-        let is_its_name = |(_, value): (_, Json<'_>)| {
-            scalar(value).is_some_and(|value| value.eq_ignore_ascii_case(self.route.text(length)))
+        let is_its_name = |(name, value): (Cow<'_, str>, Json<'_>)| {
+            let text = self.route.text(length);
+            scalar(value).is_some_and(|value| value.eq_ignore_ascii_case(text))
+                || (name == text && value.is_object() && length == self.route.start + 1)
         };
         Ok(self.thing_at(length)?.is_some_and(|thing| thing.members().any(is_its_name)))
     }
@@ -126,44 +130,5 @@ impl<'a> Guess<'a> {
 
     pub(super) fn has_fields(&self) -> bool {
         matches!(self.request.body, Body::Fields(_) | Body::Xml(_))
-    }
-
-    /// The other things that the request names, beside the collection at `length`. `is_wanted` picks their fields.
-    pub(super) fn references(
-        &self,
-        length: usize,
-        noun: &str,
-        is_wanted: impl Fn(&Field, &str) -> bool,
-    ) -> Vec<Thing> {
-        let is_lever = words::ends_in(Class::Lever, noun);
-        let is_attribute = |kind: &str| {
-            (words::ends_in(Class::Attribute, kind) || words::ends_in(Class::Ambient, kind))
-                && !(is_lever && words::ends_in(Class::Container, kind))
-        };
-        let fields = self.fields(noun);
-        let references = fields
-            .references(noun)
-            .into_iter()
-            .filter(|(field, kind)| !is_attribute(kind) && is_wanted(field, kind));
-        references.map(|(field, kind)| self.names_of_kind(length, &kind, field)).collect()
-    }
-
-    /// Its collection may lie beside the one at `length`, or at the top.
-    fn names_of_kind(&self, length: usize, kind: &str, field: &Field) -> Thing {
-        let kind = kind.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        let plural = if words::is_plural(&field.name) && words::singular(&field.name) == kind {
-            field.name.clone()
-        } else {
-            format!("{kind}s")
-        };
-        let mut names = Vec::new();
-        for place in [length.saturating_sub(1).max(self.route.start), self.route.start] {
-            let beside = self.route.with_word(place, &plural);
-            let mut own = beside.names_in(place + 1, &field.optional());
-            own[0] = self.route.with_word(place, &kind).names_in(place + 1, &field.optional()).swap_remove(0);
-            own.retain(|name| !names.contains(name));
-            names.extend(own);
-        }
-        names
     }
 }

@@ -1,37 +1,23 @@
-//! What all guesses about one API share.
+//! The ways to ask for a guess: for a read, and for a write.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use http::HeaderMap;
-use http::header::CONTENT_TYPE;
+use onrecord_wire::Json;
 use onrecord_wire::json::quote;
-use parking_lot::Mutex;
+use percent_encoding::utf8_percent_encode;
 
-use super::document::{Document, Documented};
+use super::api::RestGuesser;
+use super::document::Documented;
 use super::guess::Guess;
 use super::known::{Known, Question};
 use super::route::Route;
-use super::verbs::{erases, searches};
+use super::verbs::{erases, searches, verb_words};
 use crate::action::Request;
 use crate::auto::draft::{Draft, key_in};
 use crate::policy::Rule;
-use crate::template::Template;
-use crate::things::Sought;
+use crate::template::{RESERVED, Template};
 use crate::words::{self, Class, Verb};
-use crate::{Action, Plan, RestBody};
-
-/// Paths that an agent makes up must not fill memory.
-const MAX_LISTINGS: usize = 4096;
-
-#[derive(Debug)]
-pub struct RestGuesser {
-    /// How many segments the proxy's `--url` has.
-    base: usize,
-    pub(super) document: Option<Document>,
-    /// For each route that was seen to be a listing, the expression for its items.
-    listings: Mutex<HashMap<String, String>>,
-}
+use crate::{Action, Plan};
 
 /// Its captures say where the things are.
 fn read_rule(noun: &str) -> Arc<Rule> {
@@ -45,18 +31,12 @@ fn read_rule(noun: &str) -> Arc<Rule> {
 pub fn is_read(action: &Action<'_>) -> bool {
     action.request().is_some_and(|request| match request.segments.last() {
         _ if request.is_read() => !erases(request),
-        Some(last) => !words::is_plural(last) && searches(request, &words::split(last)),
+        Some(last) => !words::is_plural(last) && searches(request, &verb_words(last)),
         None => false,
     })
 }
 
 impl RestGuesser {
-    /// `base` is the path in the proxy's `--url`.
-    pub fn new(base: &str, document: Option<Document>) -> Self {
-        let base = base.split('/').filter(|segment| !segment.is_empty()).count();
-        Self { base, document, listings: Mutex::default() }
-    }
-
     /// Whether a request needs no rule of its own.
     pub fn is_plain_read(&self, action: &Action<'_>) -> bool {
         let is_documented_delete = |request: &Request<'_>| {
@@ -88,34 +68,7 @@ impl RestGuesser {
         Ok(self.draft(action, known)?.finish())
     }
 
-    /// A policy for a person to edit, with a rule for each of these requests and of the document's.
-    pub fn print<'a>(&self, actions: impl IntoIterator<Item = Action<'a>>) -> String {
-        let mut all =
-            Draft::new(if self.document.is_some() { "an OpenAPI document" } else { "REST conventions" });
-        all.comment("`--guard auto` also looks at the upstream, and so knows more than this.");
-        let mut add = |action: &Action<'_>| {
-            if !self.is_plain_read(action)
-                && let Ok(draft) = self.draft(action, &Known::nothing())
-            {
-                all.append(&draft);
-            }
-        };
-        actions.into_iter().for_each(|action| add(&action));
-        let headers =
-            HeaderMap::from_iter([(CONTENT_TYPE, http::HeaderValue::from_static("application/json"))]);
-        for operation in self.document.iter().flat_map(|document| &document.operations) {
-            let body =
-                if operation.sample.is_string() { String::new() } else { operation.sample.to_string() };
-            let target = operation.route.target(operation.route.len());
-            Action::of_request(&operation.method, &target, &headers, RestBody::Plain(body.as_bytes()))
-                .iter()
-                .for_each(&mut add);
-        }
-        reads(&mut all);
-        all.finish()
-    }
-
-    fn draft(&self, action: &Action<'_>, known: &Known) -> Result<Draft, Question> {
+    pub(super) fn draft(&self, action: &Action<'_>, known: &Known) -> Result<Draft, Question> {
         let draft = Draft::new("one request");
         let Some(request) = action.request() else { return Ok(draft) };
         let (route, operation) = self.route(request);
@@ -123,52 +76,16 @@ impl RestGuesser {
         guess.write().map(|()| guess.draft)
     }
 
-    fn route(&self, request: &Request<'_>) -> (Route, Option<&Documented>) {
-        self.route_of(&request.method, &request.segments, request.ends_in_slash)
+    pub(super) fn route(&self, request: &Request<'_>) -> (Route, Option<&Documented>) {
+        let (route, operation) = self.route_of(&request.method, &request.segments, request.ends_in_slash);
+        let parameters = Json::parse(&request.query).into_iter().flat_map(Json::members);
+        let mut scope: Vec<_> = parameters
+            .filter(|(name, _)| words::is(Class::Scope, name))
+            .map(|(name, value)| {
+                format!("{name}={}", utf8_percent_encode(&value.string().unwrap_or_default(), RESERVED))
+            })
+            .collect();
+        scope.sort();
+        (Route { scope: scope.join("&"), ..route }, operation)
     }
-
-    pub(super) fn route_of(
-        &self,
-        method: &str,
-        segments: &[String],
-        ends_in_slash: bool,
-    ) -> (Route, Option<&Documented>) {
-        match self.document.as_ref().and_then(|document| document.find(method, segments)) {
-            Some((route, operation)) => (Route { ends_in_slash, ..route }, operation),
-            None => (Route::of(segments, self.base, ends_in_slash), None),
-        }
-    }
-
-    /// The field that the document gives as the key of the things in the collection at `length`, or nothing.
-    pub(super) fn key_field(&self, route: &Route, length: usize) -> &str {
-        let segments: Vec<_> = route.parts.iter().take(length).map(|part| part.text.clone()).collect();
-        let create = self.document.as_ref().and_then(|document| document.find("POST", &segments)?.1);
-        create.map_or("", |create| &create.key_field)
-    }
-
-    pub(super) fn key_of(&self, route: &Route, length: usize) -> Sought {
-        Sought::new(format!("{}.{}", route.noun(length), self.key_field(route, length)).trim_end_matches('.'))
-    }
-
-    pub(super) fn known_listing(&self, route: &Route) -> Option<String> {
-        self.listings.lock().get(&route.pattern()).cloned()
-    }
-
-    /// What is a list under one key need not be one under the next.
-    pub(super) fn keep_listing(&self, route: &Route, items: &str) {
-        let mut listings = self.listings.lock();
-        if listings.len() < MAX_LISTINGS && !route.is_key(route.len()) {
-            listings.insert(route.pattern(), items.to_owned());
-        }
-    }
-}
-
-/// The rules for reads, in a policy that is printed.
-pub(in crate::auto) fn reads(draft: &mut Draft) {
-    let erasing: Vec<_> = words::all(Class::Erase).iter().map(|word| format!("GET /**/{word}/**")).collect();
-    draft
-        .rule("No reads.")
-        .list("request", &erasing)
-        .text("refuse", "it is a GET, but it says that it deletes");
-    draft.rule("Reads.").text("request", "GET|HEAD|OPTIONS|PROPFIND|REPORT /**");
 }

@@ -1,12 +1,18 @@
 //! Rules for creates at a path that the caller picks.
 
-use super::guess::{Guess, Thing};
+use std::borrow::Cow;
+
+use onrecord_wire::Json;
+
+use super::guess::{Guess, Subject, Thing};
 use super::known::Asked;
-use super::route::is_word;
+use super::references::Doubt;
+use super::route::{is_word, literal};
 use crate::Outcome;
 use crate::auto::draft::{inline, key_in, string, strings};
+use crate::ledger::Right;
 use crate::things::scalar;
-use crate::words::{self, Class};
+use crate::words::{self, Class, Verb};
 
 impl Guess<'_> {
     /// Whether a collection lacks this item, so that writing below it would bring it into being.
@@ -19,21 +25,53 @@ impl Guess<'_> {
 
     /// A PUT, or its like, to a path that is not the caller's yet.
     pub(super) fn create_at_path(&mut self) -> Asked<()> {
-        let (length, noun) = (self.route.len(), self.route.noun(self.route.len()));
-        if words::verb(self.route.text(length)).is_some_and(|verb| verb != words::Verb::Add)
-            && !self.request.method.starts_with("MK")
-        {
+        let (length, noun, last) =
+            (self.route.len(), self.route.noun(self.route.len()), self.route.text(self.route.len()));
+        let is_verb = words::verb(last).is_some_and(|verb| verb != Verb::Add) && self.request.method == "PUT";
+        let is_update = self.operation.is_some_and(|operation| {
+            operation.verb == Some(Verb::Change) && !operation.may_change && !operation.has_read
+        });
+        let parent = self.needed_parent(length)?;
+        let is_in_own = parent
+            .as_ref()
+            .is_some_and(|parent| parent.right.is_some_and(|right| right != Right::LentInside));
+        if is_verb && !is_in_own {
             return self.refuse("its path ends in a verb, so it may act on anything");
         }
-        let mut required = Vec::from_iter(self.needed_parent(length)?);
-        if !words::ends_in(Class::Addition, &noun) {
-            required.extend(self.references(length - 1, &noun, |_, _| true));
+        // `PUT /org/address` sets a field of what its parent's path shows.
+        let is_field = is_word(last)
+            && length > self.route.start + 1
+            && self.thing_at(length - 1)?.is_some_and(|thing| thing.get(last).is_some());
+        let is_switch = !self.route.is_key(length)
+            && parent.as_ref().is_some_and(|parent| parent.length == length - 1)
+            && !is_in_own;
+        if is_update || (self.known.is_offline && self.route.is_key(length) && self.request.method == "PUT") {
+            return self.change(&self.subject_at(length)?);
+        } else if is_field
+            || (is_switch
+                && self.request.method == "PUT"
+                && self.is_named_thing(length - 1)?
+                && !self.is_folder(length - 1)?)
+        {
+            return self.act_on(&self.subject_at(length - 1)?);
         }
         let is_lever = |length: usize| {
             !self.route.is_key(length) && words::ends_in(Class::Lever, self.route.text(length))
         };
-        if required.is_empty() && (self.route.start + 1..length).any(is_lever) {
-            return self.refuse("what it makes changes something else, and nothing in it shows what");
+        let mut required = Vec::from_iter(parent.map(|parent| parent.names));
+        if !words::ends_in(Class::Addition, &noun)
+            && !noun.is_empty()
+            && words::is_plural(self.route.text(length - 1))
+        {
+            required.extend(self.references(length - 1, &noun, Doubt::Passes, |_, _| true)?);
+        }
+        if (self.route.start + 1..length).any(is_lever) && !is_in_own {
+            return self.refuse("what it makes changes something else, and nothing shows that to be yours");
+        }
+        if let Some(key) =
+            literal(last).filter(|_| self.route.is_key(length) && is_word(self.route.text(length - 1)))
+        {
+            required.extend(self.same_at_top(length - 1, self.route.text(length - 1), last, &key)?);
         }
         self.create_at(length, required)
     }
@@ -43,54 +81,61 @@ impl Guess<'_> {
         let mut names = self.subject_at(length)?.names;
         names.retain(|name| *name != route.exact(length));
         names.insert(0, route.exact(length));
-        // With and without a last slash, it is one name to some servers and two to others.
-        let mut targets = vec![route.template(length) + route.slash(), route.template(length)];
-        targets.dedup();
-        let probes: Vec<_> =
-            targets.iter().map(|target| inline(&[("request", string(&format!("GET {target}")))])).collect();
-        let name = route.template(length).rsplit('/').next().unwrap_or("").to_owned();
-        let is_itself = length == route.len();
-        // Some servers forbid a look at what is not there, so as not to tell. Then it takes the listing, and a 201.
+        // A 404 may only mean that no item has a read of its own, so a listing counts too.
         let collection = route.shortened(length - 1);
-        let items = if self.look(length)?.has_status("403") { self.listing_at(&collection)? } else { None };
+        let items = if collection.len() > collection.start { self.listing_at(&collection)? } else { None };
+        let listing = items.map(|items| {
+            let request = format!("GET {}{}", collection.template(length - 1), route.ending());
+            let finds =
+                format!("{}/{{{} or {items}}}", collection.exact(length - 1), key_in(&items, &noun, ""));
+            inline(&[("request", string(&request)), ("finds", string(&finds)), ("wanted", strings(&[]))])
+        });
+        // Some servers forbid a look at what is not there, so as not to tell. A number is mostly the server's to give.
+        let (is_forbidden, is_number) =
+            (self.look(length)?.has_status("403"), route.text(length).parse::<u64>().is_ok());
+        let probe =
+            inline(&[("request", string(&format!("GET {}{}", route.template(length), route.ending())))]);
+        let name = route.template(length).rsplit('/').next().unwrap_or("").to_owned();
+        let is_in_own = !required.is_empty();
+        if is_number && listing.is_none() && !is_in_own {
+            return self.change(&self.subject_at(length)?);
+        }
         let rule = self.rule("Creates what is absent, under a name that the caller picks.");
         rule.things("requires", &required).things("grants", &[names]).text("name", &name);
-        match items {
-            Some(items) => {
-                let request = format!("GET {}{}", collection.template(length - 1), route.slash());
-                let finds = format!("{}/{{{}}}", collection.exact(length - 1), key_in(&items, &noun, ""));
-                let listing =
-                    [("request", string(&request)), ("finds", string(&finds)), ("wanted", strings(&[]))];
-                rule.raw("evidence", r#"["created-status"]"#).raw("listing", &inline(&listing))
-            }
-            None => rule.raw("evidence", r#"["seen-absent"]"#).items("probe", &probes),
+        match &listing {
+            Some(_) if is_forbidden => rule.raw("evidence", r#"["created-status"]"#),
+            Some(_) if is_number && !is_in_own => rule.raw("evidence", r#"["listed-before"]"#),
+            _ => rule.raw("evidence", r#"["seen-absent"]"#).raw("probe", &probe),
         };
-        if is_itself {
+        listing.iter().for_each(|listing| _ = rule.raw("listing", listing));
+        if length == route.len() {
             rule.list("aliases", &[format!("id/{{{}|unique}}", key_in("result", &noun, ""))]);
         }
         Ok(())
     }
 
+    pub(super) fn is_folder(&self, length: usize) -> Asked<bool> {
+        let says_so = |(name, value): (Cow<'_, str>, Json<'_>)| {
+            words::is(Class::Discriminator, &name)
+                && scalar(value).is_some_and(|kind| words::ends_in(Class::Folder, &kind))
+        };
+        Ok(self.thing_at(length)?.is_some_and(|thing| thing.members().any(says_so)))
+    }
+
     /// The thing in which a new one at this length would lie, unless it is a folder or the new one only adds to it.
-    fn needed_parent(&self, length: usize) -> Asked<Option<Thing>> {
+    fn needed_parent(&self, length: usize) -> Asked<Option<Subject>> {
         for length_of_parent in (self.route.start + 1..length).rev().take(3) {
             let parent = self.subject_at(length_of_parent)?;
             if parent.right.is_some() {
-                return Ok(Some(parent.names));
+                return Ok(Some(parent));
             }
             if !self.is_named_thing(length_of_parent)? {
                 continue;
             }
-            let is_folder = self.thing_at(length_of_parent)?.is_some_and(|thing| {
-                thing.members().any(|(name, value)| {
-                    words::is(Class::Discriminator, &name)
-                        && scalar(value).is_some_and(|kind| words::ends_in(Class::Folder, &kind))
-                })
-            });
             let word = self.route.text(length - 1);
             let is_addition =
                 length_of_parent < length - 1 && is_word(word) && words::ends_in(Class::Addition, word);
-            return Ok((!is_folder && !is_addition).then_some(parent.names));
+            return Ok((!self.is_folder(length_of_parent)? && !is_addition).then_some(parent));
         }
         Ok(None)
     }

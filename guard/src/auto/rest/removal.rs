@@ -1,22 +1,26 @@
-//! How a sweep finds a thing that `auto` granted, and what would go with it.
+//! How a sweep finds a thing that `auto` granted, and how it removes that.
 
 use onrecord_wire::Json;
 use onrecord_wire::json::quote;
 use percent_encoding::utf8_percent_encode;
 
+use super::api::RestGuesser;
+use super::contents::{self, names_of};
 use super::create::created_at;
-use super::guesser::RestGuesser;
 use super::known::{Asked, Known, read};
-use super::route::{Part, Route, is_word, literal};
-use crate::action::segments;
+use super::route::{Part, Route, is_word};
+
 use crate::ledger::Holding;
-use crate::plan::Names;
-use crate::removal::{Check, Contents, Listing, Removal};
-use crate::resource::escape_segment;
+
+use crate::removal::{Check, Listing, Removal};
+
 use crate::template::{RESERVED, Template};
 use crate::things::{Listed, Sought, scalar};
 use crate::words::{self, Class, Verb};
-use crate::{Answer, Outcome, OwnRequest, Resource};
+use crate::{Answer, Outcome, OwnRequest};
+
+/// The paths at which a sweep looks for what a thing holds.
+pub(crate) struct Collections(Vec<Route>);
 
 impl RestGuesser {
     /// `all` is what the ledger has of the workspace. `None` where no request is known to remove it.
@@ -24,14 +28,21 @@ impl RestGuesser {
         &self,
         holding: &Holding,
         all: &[Holding],
+        Collections(collections): &Collections,
         known: &Known,
     ) -> Asked<Option<Removal>> {
-        let Some(made) = self.made_at(holding) else { return Ok(None) };
+        // What was made in a scope has a name that does not say how to get back there.
+        let Some(made) = self.made_at(holding).filter(|_| holding.resource.kind() != "in") else {
+            return Ok(None);
+        };
         let parts: Vec<_> = holding.resource.segments().collect();
         if words::verb(made.text(made.len())).is_some_and(|verb| matches!(verb, Verb::Create | Verb::Add))
             && parts[0] != "path"
         {
-            return by_verb(&made, &holding.resource.key(), known);
+            let holds = contents::of(holding, None, &made.noun(made.len() - 1), collections);
+            return Ok(
+                by_verb(&made, &holding.resource.key(), known)?.map(|removal| Removal { holds, ..removal })
+            );
         }
         let Some(item) = self.item_route(&parts, &made) else { return Ok(None) };
         let (length, key) = (item.len(), holding.resource.key());
@@ -50,7 +61,7 @@ impl RestGuesser {
                 && keys[0] != key
                 && (address != key || key.parse::<u64>().is_ok());
             match answer.outcome {
-                Outcome::Succeeded if !is_another => return Ok(Some(self.at(&route, holding, all))),
+                Outcome::Succeeded if !is_another => return Ok(Some(self.at(&route, holding, collections))),
                 Outcome::Succeeded => is_misleading = true,
                 _ => {}
             }
@@ -63,9 +74,10 @@ impl RestGuesser {
         };
         if parts[0] != "path" && known.get(&item.target(length))?.outcome == Outcome::Missing && is_listed()?
         {
-            return by_filter(&item, &key, known);
+            let holds = contents::of(holding, None, &item.noun(length), collections);
+            return Ok(by_filter(&item, &key, known)?.map(|removal| Removal { holds, ..removal }));
         }
-        Ok((!is_misleading).then(|| self.at(&item, holding, all)))
+        Ok((!is_misleading).then(|| self.at(&item, holding, collections)))
     }
 
     /// The listings for `--prefix`: the top collections in which these things were made.
@@ -83,14 +95,17 @@ impl RestGuesser {
             };
             Listing { request, finds: Box::new(finds) }
         };
-        let tops = self.collections(all).into_iter().filter(|route| route.last_key(route.len()).is_none());
+        let tops =
+            self.collections(all, &[]).0.into_iter().filter(|route| route.last_key(route.len()).is_none());
         tops.map(listing).collect()
     }
 
     fn made_at(&self, holding: &Holding) -> Option<Route> {
-        let (method, path) = holding.made_by.as_deref()?.split_once(' ')?;
-        let parts: Vec<_> =
-            holding.made_at()?.split('/').filter(|part| !part.is_empty()).map(str::to_owned).collect();
+        self.route_at(holding.made_by.as_deref()?.split_once(' ')?.0, holding.made_at()?)
+    }
+
+    fn route_at(&self, method: &str, path: &str) -> Option<Route> {
+        let parts: Vec<_> = path.split('/').filter(|part| !part.is_empty()).map(str::to_owned).collect();
         (!parts.is_empty()).then(|| self.route_of(method, &parts, path.ends_with('/')).0)
     }
 
@@ -125,53 +140,32 @@ impl RestGuesser {
         })
     }
 
-    /// Where things were made by a POST, and where the document says that they can be.
-    fn collections(&self, all: &[Holding]) -> Vec<Route> {
+    fn at(&self, route: &Route, holding: &Holding, collections: &[Route]) -> Removal {
+        let (length, target) = (route.len(), route.target(route.len()));
+        let stamp = Template::parse(&created_at(&route.noun(length))).ok();
+        let check = Some(Check { request: read(&target), stamp, captures: String::new() });
+        let holds = contents::of(holding, Some(route), &route.noun(length), collections);
+        Removal { delete: OwnRequest::Rest { method: "DELETE".into(), target, body: None }, check, holds }
+    }
+
+    /// Where things were made, where the runs read a list, and where the document says that things can be made.
+    pub(crate) fn collections(&self, all: &[Holding], listed: &[String]) -> Collections {
         let made = all.iter().filter_map(|holding| {
-            let (route, is_post) = (
-                self.made_at(holding)?,
-                !holding.made_by.as_deref()?.starts_with("PUT") && holding.resource.kind() != "path"
-                    || holding.made_by.as_deref()?.starts_with("POST"),
-            );
-            let route = if is_post { route } else { route.shortened(route.len() - 1) };
-            (route.len() > route.start && !route.is_key(route.len())).then_some(route)
+            let route = self.made_at(holding)?;
+            let is_its_own_path = !holding.made_by.as_deref()?.starts_with("POST");
+            Some(route.shortened(route.len() - usize::from(is_its_own_path)))
         });
+        let listed = listed.iter().filter_map(|path| self.route_at("GET", path));
         let documented = self
             .document
             .iter()
             .flat_map(|document| &document.operations)
-            .filter(|operation| operation.method == "POST" && !operation.made.is_empty());
-        let mut routes: Vec<_> = made.chain(documented.map(|operation| operation.route.clone())).collect();
-        routes.sort_by_cached_key(Route::pattern);
-        routes.dedup_by_key(|route| route.pattern());
-        routes
-    }
-
-    fn at(&self, route: &Route, holding: &Holding, all: &[Holding]) -> Removal {
-        let (length, target) = (route.len(), route.target(route.len()));
-        let (noun, key) = (route.noun(length), holding.resource.key());
-        let mut holds = Vec::new();
-        for collection in self.collections(all) {
-            let is_inside = collection.len() == length + 1
-                && collection
-                    .parts
-                    .iter()
-                    .zip(&route.parts)
-                    .all(|(a, b)| a.text == b.text || (a.capture.is_some() && b.capture.is_some()));
-            if is_inside {
-                holds.push(contents(route.with_word(length, collection.text(length + 1)), None));
-            } else if collection.last_key(collection.len()).is_none()
-                && !words::ends_in(Class::Attribute, &noun)
-            {
-                holds.push(contents(collection, Some((noun.clone(), key.clone()))));
-            }
-        }
-        if holding.made_by.as_deref().is_some_and(|call| call.starts_with("MK") || call.starts_with("COPY")) {
-            holds.push(folder_contents(&target, holding.resource.clone()));
-        }
-        let stamp = Template::parse(&created_at(&noun)).ok();
-        let check = Some(Check { request: read(&target), stamp, captures: String::new() });
-        Removal { delete: OwnRequest::Rest { method: "DELETE".into(), target, body: None }, check, holds }
+            .filter(|operation| !operation.made.is_empty());
+        let routes = made.chain(listed).chain(documented.map(|operation| operation.route.clone()));
+        let mut routes: Vec<_> = routes.flat_map(contents::listings_at).collect();
+        routes.sort_by_cached_key(|route| (route.pattern(), contents::verb_of(route).map(str::to_owned)));
+        routes.dedup_by_key(|route| (route.pattern(), contents::verb_of(route).map(str::to_owned)));
+        Collections(routes)
     }
 }
 
@@ -179,57 +173,6 @@ fn with_key(route: &Route, length: usize, key: &str) -> Route {
     let mut route = route.shortened(length);
     route.parts.push(Part { text: key.to_owned(), capture: Some("key".into()) });
     route
-}
-
-fn names_of(collection: &Route, key: &str) -> Names {
-    let names = literal(key).map(|key| collection.resources(&collection.names_in(collection.len(), &key)));
-    names.unwrap_or_else(|| vec![Resource(escape_segment(key))])
-}
-
-/// A collection's things or, with a noun and a key, those that point to that thing.
-fn contents(collection: Route, parent: Option<(String, String)>) -> Contents {
-    let request = read(&collection.target(collection.len()));
-    let finds = move |answer: &Answer| {
-        let noun = collection.noun(collection.len());
-        let points_to_parent = |item: &Json<'_>| {
-            let Some((parent, key)) = &parent else { return true };
-            item.members().any(|(name, value)| {
-                let mut stems = words::stems(&name);
-                stems.pop_if(|last| words::is(Class::Id, last));
-                let is_about_it =
-                    Sought::new(parent).is_noun(&stems) || (stems == ["parent"] && noun == *parent);
-                is_about_it && scalar(value.get("id").unwrap_or(value)).as_ref() == Some(key)
-            })
-        };
-        let (items, sought) =
-            (answer.result().and_then(Listed::of).map(|listed| listed.items), Sought::new(&noun));
-        let key = |item: Json<'_>| {
-            sought.keys_of(item).into_iter().next().or_else(|| scalar(item)).unwrap_or_else(|| "?".into())
-        };
-        items
-            .unwrap_or_default()
-            .into_iter()
-            .filter(points_to_parent)
-            .map(|item| names_of(&collection, &key(item)))
-            .collect()
-    };
-    Contents { request, finds: Box::new(finds), is_guessed: true }
-}
-
-/// What a WebDAV folder holds.
-fn folder_contents(target: &str, folder: Resource) -> Contents {
-    let finds = move |answer: &Answer| {
-        let responses = answer.result().and_then(|result| result.get("multistatus")?.get("response"));
-        let path = |response: Json<'_>| {
-            let href = response.get("href")?.string()?.into_owned();
-            let name = segments(href.trim_end_matches('/').rsplit('/').next()?, true).ok()?.pop()?;
-            Some(vec![Resource(format!("{folder}/{}", escape_segment(&name)))])
-        };
-        // The first is the folder itself.
-        responses.into_iter().flat_map(Json::items).skip(1).filter_map(path).collect()
-    };
-    let request = OwnRequest::Rest { method: "PROPFIND".into(), target: target.to_owned(), body: None };
-    Contents { request, finds: Box::new(finds), is_guessed: false }
 }
 
 /// For an API with no path for one thing. A read with the filter must find this thing and no other.

@@ -18,6 +18,8 @@ pub(super) struct Route {
     /// How many of them only lead to the API, such as `/api/v1`.
     pub(super) start: usize,
     pub(super) ends_in_slash: bool,
+    /// The part of the query that picks which data the path is about, such as `namespace=prod`.
+    pub(super) scope: String,
 }
 
 #[derive(Clone, Debug)]
@@ -31,7 +33,11 @@ impl Route {
     /// By convention, collections and keys take turns. `base` is how many segments the proxy's `--url` has.
     pub(super) fn of(segments: &[String], base: usize, ends_in_slash: bool) -> Self {
         let base = base.min(segments.len().saturating_sub(1));
-        let is_routing = |segment: &&String| words::is(Class::Routing, segment) || is_version(segment);
+        // A longer number is some thing's id.
+        let is_routing = |segment: &&String| {
+            words::is(Class::Routing, segment)
+                || (is_version(segment) && !segment.parse::<u64>().is_ok_and(|number| number > 9))
+        };
         let start = base + segments[base..].iter().take_while(is_routing).count();
         let start = start.min(segments.len().saturating_sub(1));
         let is_namespace = |pair: &&[String]| {
@@ -48,7 +54,12 @@ impl Route {
             keys += usize::from(is_key);
             Part { text: text.clone(), capture: is_key.then(|| format!("id{keys}")) }
         };
-        Self { parts: segments.iter().enumerate().map(part).collect(), start, ends_in_slash }
+        Self {
+            parts: segments.iter().enumerate().map(part).collect(),
+            start,
+            ends_in_slash,
+            scope: String::new(),
+        }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -71,7 +82,14 @@ impl Route {
 
     /// What the things at this length are, in the singular.
     pub(super) fn noun(&self, length: usize) -> String {
-        let word = (self.start + 1..=length).rev().find(|length| !self.is_key(*length));
+        let is_collection = |at: &usize| {
+            !self.is_key(*at)
+                || (*at + 1 == length
+                    && is_word(self.text(*at))
+                    && is_plural(self.text(*at))
+                    && !is_word(self.text(length)))
+        };
+        let word = (self.start + 1..=length).rev().find(is_collection);
         word.map(|length| singular(self.text(length))).unwrap_or_default()
     }
 
@@ -86,35 +104,54 @@ impl Route {
         self.joined(length, Part::template)
     }
 
-    /// For a request that a guess makes.
-    pub(super) fn target(&self, length: usize) -> String {
-        self.joined(length, |part| utf8_percent_encode(&part.text, RESERVED).to_string()) + self.slash()
+    fn path(&self, length: usize) -> String {
+        self.joined(length, |part| utf8_percent_encode(&part.text, RESERVED).to_string())
     }
 
-    pub(super) fn slash(&self) -> &'static str {
-        if self.ends_in_slash && !self.parts.is_empty() { "/" } else { "" }
+    pub(super) fn target(&self, length: usize) -> String {
+        self.path(length) + &self.ending()
+    }
+
+    /// What follows the path in a request.
+    pub(super) fn ending(&self) -> String {
+        let slash = if self.ends_in_slash && !self.parts.is_empty() { "/" } else { "" };
+        format!("{slash}{}{}", if self.scope.is_empty() { "" } else { "?" }, self.scope)
+    }
+
+    /// The target for the thing with this key in the collection at `length`.
+    pub(super) fn target_in(&self, length: usize, key: &str) -> String {
+        let key: Vec<_> =
+            key.split('/').map(|part| utf8_percent_encode(part, RESERVED).to_string()).collect();
+        format!("{}/{}{}", self.path(length).trim_end_matches('/'), key.join("/"), self.ending())
+    }
+
+    /// The same as a template, for the key in an expression.
+    pub(super) fn template_in(&self, length: usize, key: &str) -> String {
+        format!("{}/{{{key}}}{}", self.template(length).trim_end_matches('/'), self.ending())
+    }
+
+    pub(super) fn in_scope(&self, name: &str) -> String {
+        if self.scope.is_empty() { name.to_owned() } else { format!("in/{}/{name}", self.scope) }
     }
 
     pub(super) fn conventional(&self, length: usize) -> String {
         let parts = self.parts.get(self.start..length).unwrap_or_default().iter();
         let named =
             parts.map(|part| if part.capture.is_some() { part.template() } else { singular(&part.text) });
-        named.collect::<Vec<_>>().join("/")
+        let name = named.collect::<Vec<_>>().join("/");
+        if name.is_empty() { name } else { self.in_scope(&name) }
     }
 
     /// The same with the keys filled in.
     pub(super) fn spelled(&self, length: usize) -> Option<String> {
         let parts = self.parts.get(self.start..length).filter(|parts| !parts.is_empty())?.iter();
-        Some(
-            parts
-                .map(|part| if part.capture.is_some() { part.text.clone() } else { singular(&part.text) })
-                .collect::<Vec<_>>()
-                .join("/"),
-        )
+        let spelled =
+            parts.map(|part| if part.capture.is_some() { part.text.clone() } else { singular(&part.text) });
+        Some(self.in_scope(&spelled.collect::<Vec<_>>().join("/")))
     }
 
     pub(super) fn exact(&self, length: usize) -> String {
-        format!("path{}", self.template(length).trim_end_matches('/'))
+        self.in_scope(&format!("path{}", self.template(length).trim_end_matches('/')))
     }
 
     pub(super) fn names(&self, length: usize) -> Vec<String> {
@@ -153,11 +190,15 @@ impl Route {
     pub(super) fn with_word(&self, length: usize, word: &str) -> Self {
         let mut parts = self.parts[..length.min(self.len())].to_vec();
         parts.push(Part { text: word.to_owned(), capture: None });
-        Self { parts, start: self.start.min(length), ..*self }
+        Self { parts, start: self.start.min(length), ..self.clone() }
     }
 
     pub(super) fn shortened(&self, length: usize) -> Self {
-        Self { parts: self.parts[..length.min(self.len())].to_vec(), start: self.start.min(length), ..*self }
+        Self {
+            parts: self.parts[..length.min(self.len())].to_vec(),
+            start: self.start.min(length),
+            ..self.clone()
+        }
     }
 
     fn joined(&self, length: usize, spell: impl Fn(&Part) -> String) -> String {

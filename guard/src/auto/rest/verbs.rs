@@ -1,10 +1,13 @@
 //! APIs that put a verb in the path and the key in the body, as in `POST /studies/delete`.
 
+use std::borrow::Cow;
+
 use onrecord_wire::Json;
 
 use super::fields::{Field, Fields};
 use super::guess::Guess;
 use super::known::Asked;
+use super::references::Doubt;
 use super::route::{Route, is_word};
 use crate::action::{Body, Request};
 use crate::auto::draft::{inline, key_in, string};
@@ -18,32 +21,47 @@ pub(super) struct Named {
     route: Route,
 }
 
-/// Whether a GET's last parts or its query say that it deletes, as in `/books/1/delete` and `?action=remove`.
+/// Whether a GET's last parts or its query say that it deletes or changes, as in `/books/1/delete` and `?action=remove`.
 pub(super) fn erases(request: &Request<'_>) -> bool {
     let has_word = |text: &str| {
         words::all(Class::Erase).iter().any(|word| {
             text.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes()))
         })
     };
-    let is_verb = |segment: &String| {
-        let words = words::split(segment.trim_end_matches(".php"));
-        words.len() <= 2 && words::any(Class::Erase, &words)
+    let in_query = |(name, value): (Cow<'_, str>, Json<'_>)| {
+        let value = value.string().unwrap_or_default();
+        let is_switch = words::is(Class::Erase, &name.to_lowercase()) && !words::is(Class::Declining, &value);
+        is_switch || (words::is(Class::Selector, &name.to_lowercase()) && says_erase(&value))
     };
-    let in_query = || {
-        let mut members = Json::parse(&request.query).into_iter().flat_map(Json::members);
-        members.any(|(name, value)| {
-            words::is(Class::Selector, &name)
-                && value.string().is_some_and(|value| is_verb(&value.into_owned()))
-        })
+    let is_method = |segment: &String| {
+        segment
+            .rsplit_once('.')
+            .is_some_and(|(_, last)| words::verb(last) == Some(Verb::Change) && last.len() > 4)
     };
-    request.segments.iter().rev().take(2).any(|segment| has_word(segment) && is_verb(segment))
-        || (has_word(&request.query) && in_query())
+    request.segments.iter().rev().take(2).any(|segment| has_word(segment) && says_erase(segment))
+        || request.segments.last().is_some_and(is_method)
+        || (has_word(&request.query)
+            && Json::parse(&request.query).is_some_and(|query| query.members().any(in_query)))
+}
+
+/// `deleteUserById` and `users.remove` do. `remove.txt` and `delete-your-account` are the names of things.
+fn says_erase(name: &str) -> bool {
+    let name = name.trim_end_matches(".php");
+    let said = words::split(name.rsplit('.').next().unwrap_or(name));
+    let is_at_an_end =
+        [said.first(), said.last()].into_iter().flatten().any(|word| words::is(Class::Erase, word));
+    is_at_an_end && name.matches('-').count() < 2
+}
+
+/// The words of a path's last part that may be its verb: what follows `users.` or `things:`.
+pub(super) fn verb_words(segment: &str) -> Vec<String> {
+    words::split(segment.rsplit(['.', ':']).next().unwrap_or(segment))
 }
 
 /// Whether a POST's last part says that it searches and nothing else, and it carries no code.
 pub(super) fn searches(request: &Request<'_>, words_of_verb: &[String]) -> bool {
     let mut verbs = words_of_verb.iter().filter(|word| !words::is(Class::Manner, word));
-    let only_searches = words::any(Class::Search, words_of_verb)
+    let only_searches = verbs.next().is_some_and(|first| words::is(Class::Search, first))
         && verbs.all(|word| {
             words::is(Class::Search, word)
                 || (words::verb(word).is_none() && !words::is(Class::Conjunction, word))
@@ -64,7 +82,7 @@ impl Guess<'_> {
     pub(super) fn reads_by_name(&self) -> Asked<bool> {
         let length = self.route.len();
         let last = self.route.text(length);
-        let by_path = searches(self.request, &words::split(last))
+        let by_path = searches(self.request, &verb_words(last))
             && self.operation.is_none_or(|operation| operation.verb.is_none_or(|verb| verb == Verb::Read));
         let by_document = self.operation.is_some_and(|operation| {
             self.route.last_key(length).is_none() && searches(self.request, &operation.words)
@@ -177,7 +195,7 @@ impl Guess<'_> {
                 .refuse("what it changes depends on a filter or on code, which the guard cannot follow");
         }
         let named: Vec<_> = keys.iter().map(|field| collection.names_in(length, &field.way)).collect();
-        let others = self.references(length, &noun, |_, _| true);
+        let others = self.references(length, &noun, Doubt::Demands, |_, _| true)?;
         let is_new_name = |field: &&Field| {
             words::starts_with(Class::Destination, &field.name) && words::ends_in(Class::Name, &field.name)
         };
