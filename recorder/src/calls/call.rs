@@ -7,6 +7,7 @@ use onrecord_wire::{Status, TOOLS_CALL};
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
+use super::details::Side;
 use crate::journal::{CallId, Door, Party, StoredRefusal};
 
 #[derive(Clone, Debug, Serialize)]
@@ -44,6 +45,11 @@ impl Call {
     /// Whether it is a tool call or a REST request, as opposed to the protocol's own traffic.
     pub fn is_action(&self) -> bool {
         self.door == Door::Rest || self.method == TOOLS_CALL
+    }
+
+    /// The request and the answer as they were on the wire, if it was read [with details](super::Calls::with_details).
+    pub fn sides(&self) -> Option<(&Side, &Side)> {
+        self.details.as_ref().map(|details| (&details.request, &details.response))
     }
 
     pub fn is_agents_action(&self) -> bool {

@@ -20,9 +20,9 @@ pub(crate) struct Details {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Side {
-    pub(crate) headers: Vec<(String, String)>,
-    pub(crate) body: Vec<u8>,
+pub struct Side {
+    pub headers: Vec<(String, String)>,
+    pub body: Vec<u8>,
 }
 
 impl Details {
@@ -67,7 +67,7 @@ impl Details {
 }
 
 impl Side {
-    pub(crate) fn header(&self, name: &str) -> Option<&str> {
+    pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(_, value)| &**value)
     }
 }

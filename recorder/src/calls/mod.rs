@@ -12,7 +12,8 @@ mod wording;
 
 pub use crate::journal::CallId;
 pub use call::Call;
-pub(crate) use details::{Details, Side};
+pub(crate) use details::Details;
+pub use details::Side;
 pub use filter::Filter;
 pub use follow::Follower;
 pub use index::{Entry, Index};

@@ -17,7 +17,7 @@ pub fn guess_policy(survey: &RunSurvey) -> Result<Option<String>, Error> {
         return Ok(Some(auto::for_tools(&tools)));
     }
     let mut writes = Vec::new();
-    for call in survey.calls() {
+    for call in survey.calls().with_details() {
         let call = call?;
         if call.door == Door::Rest && !matches!(&*call.method, "GET" | "HEAD" | "OPTIONS") {
             writes.push(call);

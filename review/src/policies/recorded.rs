@@ -1,11 +1,11 @@
-//! A recorded run as the guard would have read it.
+//! A recorded run as the guard would have read it. A REST call needs its details for that.
 
 use std::collections::BTreeMap;
 
-use http::HeaderMap;
+use http::{HeaderMap, HeaderName};
 use onrecord_guard::{Action, Answer, Outcome, RestBody, auto};
 use onrecord_recorder::Error;
-use onrecord_recorder::calls::Call;
+use onrecord_recorder::calls::{Call, Side};
 use onrecord_recorder::journal::{Door, RunSurvey};
 use onrecord_wire::reply::Refusal;
 use onrecord_wire::{Json, Status, TOOLS_LIST};
@@ -33,29 +33,30 @@ pub(super) fn action_of<'a>(call: &'a Call, base: &str) -> Option<Result<Action<
             std::iter::once(value).chain(value.items()).filter_map(|one| Some((key.clone(), one.string()?))),
         );
     }
-    let body = arguments?.get("body").filter(|body| body.is_object() || body.is_array());
-    let headers = HeaderMap::from_iter([(
-        http::header::CONTENT_TYPE,
-        http::HeaderValue::from_static("application/json"),
-    )]);
-    Some(Action::of_request(
-        &call.method,
-        &format!("{base}{name}?{}", query.finish()),
-        &headers,
-        RestBody::Plain(body.map_or("", Json::raw).as_bytes()),
-    ))
+    let (request, _) = call.sides()?;
+    let target = format!("{base}{name}?{}", query.finish());
+    // The record has bodies with their encoding undone.
+    let body = if request.body.is_empty() { RestBody::Plain(&[]) } else { RestBody::Decoded(&request.body) };
+    Some(Action::of_request(&call.method, &target, &headers_of(request), body))
 }
 
 pub(super) fn answer_of(call: &Call) -> Answer {
     let result = call.result.as_deref().map(Json::from);
-    match (call.status, call.door, call.http_status) {
+    match (call.status, call.door, call.http_status.zip(call.sides())) {
         (Status::Refused | Status::Unsent, ..) => Answer::bare(Outcome::NotDone),
         (Status::Unknown, ..) => Answer::bare(Outcome::Unknown),
-        (_, Door::Rest, Some(status)) => {
-            Answer::of_http(status, &HeaderMap::new(), result.map_or("", Json::raw).as_bytes())
+        (_, Door::Rest, Some((status, (_, answer)))) => {
+            Answer::of_http(status, &headers_of(answer), &answer.body)
         }
         _ => Answer::of_rpc(result, call.rpc_error.as_deref().map(Json::from)),
     }
+}
+
+fn headers_of(side: &Side) -> HeaderMap {
+    side.headers
+        .iter()
+        .filter_map(|(name, value)| Some((name.parse::<HeaderName>().ok()?, value.parse().ok()?)))
+        .collect()
 }
 
 /// The last definition that the run saw of each tool.

@@ -46,7 +46,7 @@ impl PolicyTest {
     {
         let (tools, ledger) = (tools_by_server(survey)?, Ledger::in_memory()?);
         let (mut by_journal, mut test) = (HashMap::new(), Self { run, decided: 0, refused: Vec::new() });
-        for call in survey.calls() {
+        for call in survey.calls().with_details() {
             let call = call?;
             let base = base_of(survey, &call);
             let rules = match by_journal.entry(call.call.journal) {
