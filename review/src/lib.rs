@@ -25,7 +25,7 @@ pub use labels::{Label, LabelError, Labels};
 pub use leads::Lead;
 pub use linting::lint_run;
 pub use markdown::markdown;
-pub use policies::{PolicyTest, Refused, guess_policy, listed_paths};
+pub use policies::{LearnError, Learned, PolicyTest, Refused, guess_policy, listed_paths};
 pub use server_view::ServerView;
 pub use servers::client_of;
 pub use transcript::{Role, Transcript, Turn};

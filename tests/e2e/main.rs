@@ -17,6 +17,7 @@ mod faults;
 mod guarantees;
 mod guard;
 mod guard_http;
+mod learn;
 mod lifecycle;
 mod lint;
 mod listener;

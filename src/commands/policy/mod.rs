@@ -1,6 +1,7 @@
 //! `onrecord policy`
 
 mod init;
+mod learn;
 mod test;
 
 use anyhow::Result;
@@ -16,6 +17,8 @@ use crate::terminal::{self, Column, Format, Table};
 pub(crate) enum Command {
     /// Print a policy to edit: a shipped one, or what `auto` guesses for an upstream
     Init(init::Args),
+    /// Write a policy from what unguarded runs on scratch data show
+    Learn(learn::Args),
     /// List the policies that --guard knows by name
     List {
         /// How to print the outcome
@@ -36,6 +39,7 @@ impl Command {
     pub(super) async fn run(self, home: &Home) -> Result<Exit> {
         match self {
             Self::Init(args) => args.run(home).await,
+            Self::Learn(args) => args.run(home).await,
             Self::List { format } => list(format),
             Self::Test(args) => args.run(home).await,
         }

@@ -1,0 +1,95 @@
+//! The read that shows whether one thing exists.
+
+use std::cmp::Reverse;
+
+use onrecord_guard::Outcome;
+use onrecord_guard::auto::draft::string;
+use onrecord_guard::words::{self, Class};
+
+use super::keys::{KeyId, Keys, Values};
+use super::listings::shown_by;
+use super::requests::{self, Members};
+use super::trace::{At, SlotId};
+
+/// A longer text says more than that something is absent.
+const LONGEST_DENIAL: usize = 200;
+
+pub(super) struct Probe {
+    pub(super) request: Members,
+    /// Whether the runs made this read. If not, the upstream may have no such route.
+    pub(super) was_made: bool,
+    absent: Option<String>,
+}
+
+impl Probe {
+    /// For the thing whose key, with its ancestors', is in `values`.
+    pub(super) fn of(keys: &Keys<'_>, key: KeyId, values: &Values) -> Option<Self> {
+        let trace = keys.trace;
+        let is_target = |input: &SlotId| trace.slots[*input].is_input && !trace.is_inner_capture(*input);
+        let inputs = || keys.slots_with(key).filter(is_target);
+        let reads = inputs().filter(|input| !trace.is_write(*input) && is_about_one(keys, key, *input));
+        let made = reads.filter_map(|input| {
+            let (read, denial) = (trace.operation(input), denial(keys, key, input));
+            let is_path = trace.slots[input].is_path();
+            let rank =
+                (denial.is_some(), is_path, keys.is_named_after(read, key), Reverse(read.inputs.len()));
+            let absent = denial.and_then(|at| absent_pattern(keys, input, at));
+            Some((
+                Reverse(rank),
+                Self { request: requests::like(keys, read, values)?, was_made: true, absent },
+            ))
+        });
+        made.min_by_key(|(rank, _)| *rank).map(|(_, probe)| probe).or_else(|| {
+            let mut paths = inputs().filter(|input| trace.slots[*input].is_path());
+            let request =
+                paths.find_map(|input| requests::read_of_path(keys, trace.operation(input), values))?;
+            Some(Self { request, was_made: false, absent: None })
+        })
+    }
+
+    pub(super) fn members(self) -> Members {
+        self.request.into_iter().chain(self.absent.map(|pattern| ("absent", pattern))).collect()
+    }
+}
+
+/// A search also takes a key, and succeeds where there is no such thing.
+fn is_about_one(keys: &Keys<'_>, key: KeyId, input: SlotId) -> bool {
+    let (trace, slot, read) = (keys.trace, &keys.trace.slots[input], keys.trace.operation(input));
+    let mut sources = keys.all[key].sources.iter().map(|source| &trace.slots[*source]);
+    let lacks_parent = keys.all[key].parent.is_some_and(|parent| keys.input_with(read, parent).is_none());
+    if lacks_parent && sources.clone().any(|source| source.distinct() < source.values.len()) {
+        return false;
+    }
+    if slot.is_path() || denial(keys, key, input).is_some_and(|at| !trace.calls[at].succeeded()) {
+        return true;
+    }
+    let takes_key = slot.seems_name()
+        || words::is(Class::Reference, &slot.field.name)
+        || sources.any(|source| source.field.name == slot.field.name);
+    let mut shown = keys.siblings(key).chain([key]).filter_map(|key| shown_by(keys, read, key)).peekable();
+    takes_key && (shown.peek().is_none() || shown.any(|it| !trace.slots[it].field.selector.contains("[*]")))
+}
+
+/// A call of the read that failed, or asked for a thing that the run made only later.
+fn denial(keys: &Keys<'_>, key: KeyId, input: SlotId) -> Option<At> {
+    let trace = keys.trace;
+    let is_made_later = |(at, value): &&(At, String)| {
+        let birth = trace.places(*at, value).iter().find(|(_, slot)| keys.all[key].sources.contains(slot));
+        birth.is_some_and(|(birth, _)| birth > at)
+    };
+    let is_definite = |at: &&At| matches!(trace.calls[**at].outcome, Outcome::Missing | Outcome::Failed);
+    let early = trace.slots[input].values.iter().find(is_made_later).map(|(at, _)| at);
+    trace.operation(input).failures.iter().find(is_definite).or(early).copied()
+}
+
+/// What a tool said of an absent thing, where the guard would not know it by itself.
+fn absent_pattern(keys: &Keys<'_>, input: SlotId, at: At) -> Option<String> {
+    let call = &keys.trace.calls[at];
+    let (text, key) = (call.prose.trim(), call.input(&keys.trace.slots[input].field.selector)?.value());
+    let is_telling = call.method.is_none() && text != key && (1..=LONGEST_DENIAL).contains(&text.len());
+    if !is_telling || call.outcome == Outcome::Missing {
+        return None;
+    }
+    let parts: Vec<_> = text.split(key).map(regex::escape).collect();
+    Some(string(&format!(r"^\s*{}\s*$", parts.join(".+"))))
+}
