@@ -1,14 +1,14 @@
 //! What a rule grants, and how it has the guard make sure that the thing is new.
 
-use onrecord_guard::auto::draft::{key_in, string};
 use onrecord_guard::words::{self, Class};
 
 use super::effects::Effect;
 use super::keys::{KeyId, Keys};
 use super::listings::Listing;
+use super::offered;
 use super::probes::Probe;
-use super::requests::{self, Members};
-use super::trace::{At, Operation, SlotId};
+use super::requests::Members;
+use super::trace::{At, SlotId};
 
 pub(super) struct Creation {
     pub(super) resource: String,
@@ -25,16 +25,21 @@ impl Creation {
         let (trace, operation, (&main, others)) = (keys.trace, effect.operation, effect.made.split_first()?);
         let (key, is_chosen) = (keys.key_in(main)?, trace.slots[main].is_input);
         let (name, says_created) = (name_of(keys, effect), trace.says_created(operation));
-        let probes: Vec<_> = effect.made.iter().filter_map(|slot| probe_for(keys, *slot)).collect();
-        let listing = match probe_for(keys, main) {
+        let is_unproved = !is_chosen && !says_created;
+        let mut probes: Vec<_> = effect.made.iter().filter_map(|slot| probe_for(keys, *slot)).collect();
+        let main_probe = probe_for(keys, main);
+        let listing = match &main_probe {
             Some(probe) if probe.was_made => None,
             _ => Listing::best(keys, key, &keys.scope(operation, key), name),
         };
-        let is_unproved = !is_chosen && !says_created;
-        let listing = match listing {
-            None if is_unproved && operation.is_collection() => listing_at_path(keys, operation, key),
-            listing => listing,
-        };
+        // A listing that the runs made is surer than a probe that they did not, but proves nothing of a 202.
+        if listing.is_some() && !effect.calls.iter().any(|at| trace.calls[*at].status == Some(202)) {
+            probes.retain(|probe| probe.was_made);
+        }
+        let needs_listing =
+            if is_chosen { main_probe.is_none() } else { is_unproved && operation.is_collection() };
+        let is_offered = needs_listing && !keys.all[key].is_tree;
+        let listing = listing.or_else(|| is_offered.then(|| offered::listing(keys, key, main))?);
         let signs = [
             // A route that does not exist answers 404 for every name.
             ("seen-absent", probes.iter().any(|probe| probe.was_made || !says_created)),
@@ -68,14 +73,6 @@ fn probe_for(keys: &Keys<'_>, slot: SlotId) -> Option<Probe> {
     Probe::of(keys, key, &values)
 }
 
-fn listing_at_path(keys: &Keys<'_>, create: &Operation, key: KeyId) -> Option<Members> {
-    let scope = keys.scope(create, key);
-    let mut members = requests::read_of_path(keys, create, &scope)?;
-    let listed = key_in("result", &create.noun().unwrap_or_default(), "");
-    members.push(("finds", string(&keys.resource(key, &listed, &scope)?)));
-    Some(members)
-}
-
 /// Where a call gives a thing a new second key that no write goes by, the start of a resource below that thing.
 /// So the name is looked up first, and goes when the thing goes.
 fn renamed_thing(keys: &Keys<'_>, effect: &Effect<'_>, key: KeyId) -> Option<String> {
@@ -95,7 +92,7 @@ fn name_of(keys: &Keys<'_>, effect: &Effect<'_>) -> Option<SlotId> {
     let may_be_name = |input: &SlotId| {
         keys.held(*input).is_empty()
             && slots[*input].field.is_in_list() == is_batch
-            && effect.calls.iter().all(|at| slots[*input].is_in(*at))
+            && effect.always_sends(keys, *input)
     };
     let others = || effect.operation.inputs.iter().copied().filter(may_be_name);
     let named = |word| others().find(|input| words::stems(&slots[*input].field.name).last() == Some(word));

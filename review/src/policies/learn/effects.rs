@@ -1,12 +1,13 @@
 //! What an operation did to the things that its calls named.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use onrecord_guard::Outcome;
 use onrecord_guard::words::Class;
 
 use super::keys::{KeyId, Keys};
-use super::trace::{At, Operation, SlotId, Trace};
+use super::trace::{At, Operation, SlotId};
 use super::{listings, names};
 
 /// Those of an operation's calls that one rule covers.
@@ -81,6 +82,20 @@ impl<'a> Effect<'a> {
         effect
     }
 
+    pub(super) fn always_sends(&self, keys: &Keys<'_>, input: SlotId) -> bool {
+        self.calls.iter().all(|at| keys.trace.slots[input].is_in(*at))
+    }
+
+    /// How often, at the least, a write had named the thing before this ended it.
+    pub(super) fn steps_before(&self, keys: &Keys<'_>) -> usize {
+        let trace = keys.trace;
+        let steps = |(at, value): (At, &str)| {
+            let earlier = trace.places(at, value).iter().take_while(|(call, _)| *call < at);
+            earlier.filter(|(_, slot)| trace.slots[*slot].is_input && trace.is_write(*slot)).count()
+        };
+        self.ended.and_then(|input| self.values(keys, input).map(steps).min()).unwrap_or(0)
+    }
+
     fn renames(&self, keys: &Keys<'_>, old: SlotId, new: SlotId) -> bool {
         let (trace, operation) = (keys.trace, self.operation);
         let is_inside = self.values(keys, new).any(|(at, name)| {
@@ -151,20 +166,16 @@ impl<'a> Effect<'a> {
         self.values(keys, input).any(|(at, value)| self.later_calls(keys, key, at, value).iter().any(counts))
     }
 
-    /// Whether, with no other change between, a call that named the thing failed or a listing lost it.
+    /// Whether, before anything else was deleted, a call that named the thing failed or a listing lacked it.
     fn is_shown_gone(&self, keys: &Keys<'_>, key: KeyId, input: SlotId) -> bool {
         let trace = keys.trace;
         let listings: Vec<_> = trace.reads().filter_map(|read| listings::shown_by(keys, read, key)).collect();
+        let deletes = trace.operations.iter().filter(|operation| operation.says(Class::Delete));
+        let others: BTreeSet<_> =
+            deletes.flat_map(|it| &it.calls).filter(|at| self.calls.binary_search(at).is_err()).collect();
         self.values(keys, input).any(|(at, value)| {
-            let is_other_change = |next: &At| {
-                let call = &trace.calls[*next];
-                call.run != trace.calls[at].run
-                    || (call.succeeded()
-                        && !call.is_read
-                        && !call.inputs.is_empty()
-                        && self.calls.binary_search(next).is_err())
-            };
-            let end = (at..trace.calls.len()).find(is_other_change).unwrap_or(trace.calls.len());
+            let is_end = |next: &At| trace.calls[*next].run != trace.calls[at].run || others.contains(next);
+            let end = (at..trace.calls.len()).find(is_end).unwrap_or(trace.calls.len());
             let later = self.later_calls(keys, key, at, value);
             let is_denial = |next: &At| {
                 let call = &trace.calls[*next];
@@ -172,22 +183,27 @@ impl<'a> Effect<'a> {
                     && (call.outcome == Outcome::Missing
                         || (call.outcome == Outcome::Failed && call.method.is_none()))
             };
-            let has_lost_it = |listing: &SlotId| has_lost(trace, *listing, value, at..end);
+            let lacks_it = |listing: &SlotId| lacks(keys, key, *listing, value, at..end);
             !later.iter().any(|next| trace.calls[*next].succeeded())
-                && (later.iter().any(is_denial) || listings.iter().any(has_lost_it))
+                && (later.iter().any(is_denial) || listings.iter().any(lacks_it))
         })
     }
 }
 
-/// Whether a listing that had the value before these calls lacks it when it is asked for again among them.
-fn has_lost(trace: &Trace, listing: SlotId, value: &str, calls: Range<At>) -> bool {
-    let mut places = trace.places(calls.start, value).iter();
-    let Some((before, _)) = places.rfind(|(at, slot)| *slot == listing && *at < calls.start) else {
-        return false;
+/// Whether among these calls a listing lacks the value, though it had it before or has the run's other things.
+fn lacks(keys: &Keys<'_>, key: KeyId, listing: SlotId, value: &str, calls: Range<At>) -> bool {
+    let (trace, slot) = (keys.trace, &keys.trace.slots[listing]);
+    let before =
+        trace.places(calls.start, value).iter().rfind(|(at, it)| *it == listing && *at < calls.start);
+    let would_have_it = |at: At| {
+        let call = &trace.calls[at];
+        let had_it = before.is_some_and(|(old, _)| {
+            (&call.name, &call.sent) == (&trace.calls[*old].name, &trace.calls[*old].sent)
+        });
+        had_it
+            || (call.inputs.is_empty()
+                && slot.in_call(at).any(|it| keys.births(key, at, it).next().is_some()))
     };
-    let is_same = |at: At| {
-        trace.calls[at].name == trace.calls[*before].name && trace.calls[at].sent == trace.calls[*before].sent
-    };
-    let mut again = trace.operation(listing).calls.iter().filter(|at| calls.contains(at) && is_same(**at));
-    again.any(|at| !trace.slots[listing].in_call(*at).any(|listed| listed == value))
+    let mut later = trace.operation(listing).calls.iter().filter(|at| calls.contains(at));
+    slot.field.is_in_list() && later.any(|at| would_have_it(*at) && !slot.in_call(*at).any(|it| it == value))
 }

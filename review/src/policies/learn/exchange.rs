@@ -99,6 +99,10 @@ impl Exchange {
         self.inputs.iter().any(|field| field.value() == value)
     }
 
+    pub(super) fn answers(&self, value: &str) -> bool {
+        self.outputs.iter().any(|field| field.selector.starts_with("result") && field.value() == value)
+    }
+
     /// Decoded. None for a tool.
     pub(super) fn segments(&self) -> Vec<String> {
         let parts = self.name.split('/').filter(|part| self.method.is_some() && !part.is_empty());
@@ -122,6 +126,8 @@ impl Exchange {
                 }
             }
         }
+        found.retain(|field| !self.sends(field.value()) || fields::is_small_number(field.value()));
+        found.retain(|field| !self.answers(field.value()));
         self.outputs.extend(found);
     }
 }

@@ -144,6 +144,18 @@ fn link(trace: &Trace, id: SlotId, sources: &Sources) -> Option<Link> {
                     && (slot.seems_key() || follows(trace, id, &sources[source]))
         });
     }
+    // Free text, such as a tag, may happen to be a name. A key that is not the run's own was there to be seen.
+    let is_made_up = |(index, (at, value)): (usize, &(At, String))| {
+        !explained.values().any(|values| values.contains(&index))
+            && trace.origin(*at, value).is_some_and(|(_, first)| first == id)
+    };
+    if !is_numbers
+        && !slot.seems_name()
+        && !sources.contains_key(&id)
+        && slot.values.iter().enumerate().any(is_made_up)
+    {
+        explained.retain(|source, _| likeness(trace, id, *source) == 2);
+    }
     let score = |source: &SlotId| {
         let (count, likeness) = (explained[source].len(), likeness(trace, id, *source));
         let is_named_so = likeness == 2;

@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use onrecord_guard::words::{self, Class};
+use onrecord_guard::words;
 
-use super::fields::above;
 use super::flow::{self, Links, Sources};
 use super::made::keys_made_by;
-use super::names;
 use super::trace::{At, Operation, SlotId, Trace};
+use super::{groups, names};
 
 pub(super) type KeyId = usize;
 
@@ -40,14 +39,26 @@ impl<'a> Keys<'a> {
     pub(super) fn of(trace: &'a Trace) -> Self {
         let candidates = flow::candidates(trace);
         let links = flow::links(trace, &candidates);
-        let made: Vec<_> =
+        let mut made: Vec<_> =
             trace.operations.iter().map(|one| keys_made_by(trace, one, &candidates, &links)).collect();
-        let sources: Sources = made.iter().flatten().map(|slot| (*slot, candidates[slot].clone())).collect();
+        let of = |made: &[Vec<SlotId>]| -> Sources {
+            made.iter().flatten().map(|slot| (*slot, candidates[slot].clone())).collect()
+        };
+        let sources = of(&made);
         let links = flow::links(trace, &sources);
-        let all = grouped(trace, &sources, &links);
+        // A name that a rename or a copy gives may never come back, and could be another's all the same.
+        for id in candidates.keys().filter(|id| trace.slots[**id].is_input && !links.contains_key(id)) {
+            let operation = trace.slots[*id].operation;
+            if made[operation].is_empty()
+                && groups::kind_of_new_name(trace, *id, &sources, &links, &made).is_some()
+            {
+                made[operation].push(*id);
+            }
+        }
+        let sources = of(&made);
+        let all = labelled(trace, groups::of(trace, &sources, &links, &made));
         let mut keys = Self { trace, all, sources, made, held: HashMap::new(), rivals: HashMap::new() };
         keys.fill_slots(&links);
-        keys.add_unused_names(&candidates);
         for key in 0..keys.all.len() {
             let has_path = |slot: SlotId| {
                 let slot = &trace.slots[slot];
@@ -154,39 +165,6 @@ impl<'a> Keys<'a> {
         }
     }
 
-    /// A name that a rename or a copy gives may never come back, and could be another's all the same.
-    fn add_unused_names(&mut self, candidates: &Sources) {
-        for (slot, births) in candidates.iter().filter(|(slot, _)| self.trace.slots[**slot].is_input) {
-            let operation = self.trace.slots[*slot].operation;
-            let is_taken = self.held.contains_key(slot) || !self.made[operation].is_empty();
-            if let Some(key) = (0..self.all.len()).find(|key| !is_taken && self.is_new_name(*slot, *key)) {
-                self.all[key].sources.push(*slot);
-                self.held.insert(*slot, vec![key]);
-                self.sources.insert(*slot, births.clone());
-                self.made[operation].push(*slot);
-            }
-        }
-    }
-
-    fn is_new_name(&self, id: SlotId, key: KeyId) -> bool {
-        let (trace, slot, operation) = (self.trace, &self.trace.slots[id], self.trace.operation(id));
-        let is_own = |at: At, path: &str| self.births(key, at, path).next().is_some();
-        if slot.values.iter().any(|(at, path)| above(path).any(|folder| is_own(*at, folder))) {
-            return true;
-        }
-        let name = &slot.field.name;
-        let is_destination = words::starts_with(Class::Destination, name)
-            && (operation.says(Class::Move) || names::is_name(name));
-        let is_like = |source: &SlotId| {
-            let is_echoed_alike = trace.echoes(id).any(|echo| trace.echoes(*source).any(|it| it == echo));
-            let source = &trace.slots[*source];
-            source.is_input && (is_destination || source.field.name == *name || is_echoed_alike)
-        };
-        self.siblings(key).chain([key]).any(|key| self.input_with(operation, key).is_some())
-            && (is_destination || !trace.seems_to_create(operation))
-            && self.all[key].sources.iter().any(is_like)
-    }
-
     /// The youngest key that every write names beside this one, as it was when the thing was made.
     fn find_parent(&self, key: KeyId) -> Option<KeyId> {
         let trace = self.trace;
@@ -214,39 +192,17 @@ impl<'a> Keys<'a> {
 /// The expression that has each key's value.
 pub(super) type Values = BTreeMap<KeyId, String>;
 
-/// Sources hand out one kind of key where one input takes from both, or the things of one lie below the other's.
-/// The keys are in the order of their first use.
-fn grouped(trace: &Trace, sources: &Sources, links: &Links) -> Vec<Key> {
-    let mut groups: Vec<Vec<SlotId>> = sources.keys().map(|source| vec![*source]).collect();
-    groups.sort_by_key(|group| sources[&group[0]].first());
-    let mut join = |one: SlotId, other: SlotId| {
-        let place = |slot| groups.iter().position(|group| group.contains(&slot));
-        let Some((one, other)) = place(one).zip(place(other)) else { return };
-        let operation = |slot: &SlotId| trace.slots[*slot].operation;
-        // Two keys that one call makes are two names for one thing.
-        if !groups[one].iter().any(|slot| groups[other].iter().any(|it| operation(it) == operation(slot))) {
-            let later = groups.remove(one.max(other));
-            groups[one.min(other)].extend(later);
-        }
-    };
-    for (input, link) in
-        links.iter().filter(|(input, _)| trace.is_write(**input) || trace.slots[**input].is_path())
-    {
-        let first = if sources.contains_key(input) { *input } else { link.sources[0] };
-        link.sources.iter().for_each(|source| join(first, *source));
-    }
-    for source in sources.keys() {
-        for (at, value) in &trace.slots[*source].values {
-            above(value)
-                .flat_map(|it| flow::births(trace, sources, *at, it))
-                .for_each(|(_, other)| join(*source, other));
-        }
-    }
+fn labelled(trace: &Trace, groups: Vec<Vec<SlotId>>) -> Vec<Key> {
     let mut keys = Vec::<Key>::new();
     for sources in groups {
         let is_taken = |label: &str| keys.iter().any(|key| key.label == label);
-        let noun = trace.noun(sources[0]).unwrap_or_else(|| "thing".into());
-        let field = words::split(&trace.slots[sources[0]].field.name).pop().filter(|field| field.is_ascii());
+        let Some(&usual) = sources.iter().rev().max_by_key(|source| trace.slots[**source].values.len())
+        else {
+            continue;
+        };
+        let noun = trace.noun(usual).unwrap_or_else(|| "thing".into());
+        let field =
+            words::split(&trace.slots[usual].field.name).pop().filter(|it| it.is_ascii() && *it != noun);
         let label = match field {
             Some(field) if is_taken(&noun) => format!("{noun}-{field}"),
             _ => noun,

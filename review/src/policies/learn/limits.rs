@@ -61,7 +61,7 @@ fn is_others_place(keys: &Keys<'_>, effect: &Effect<'_>, input: SlotId) -> bool 
     let is_constant = slot.distinct() == 1 && slot.values.len() > 1;
     (is_place && !is_attribute)
         && (keys.held(input).is_empty() && !slot.is_path())
-        && effect.calls.iter().all(|at| slot.is_in(*at))
+        && effect.always_sends(keys, input)
         && (is_constant || slot.values.iter().all(was_shown))
 }
 

@@ -28,7 +28,13 @@ impl Listing {
             members.push(("finds", string(&keys.resource(key, &keys.expression(key, slot), values)?)));
             Some(Self { members, slot })
         };
-        let mut reads: Vec<_> = trace.reads().collect();
+        // A listing of another kind of thing has only those of this kind that its own refer to.
+        let is_of_other_kind = |read: &Operation| {
+            let is_listed =
+                |other: KeyId| keys.is_named_after(read, other) && keys.input_with(read, other).is_none();
+            !keys.is_named_after(read, key) && (0..keys.all.len()).any(is_listed)
+        };
+        let mut reads: Vec<_> = trace.reads().filter(|read| !is_of_other_kind(read)).collect();
         reads.sort_by_key(|read| (!keys.is_named_after(read, key), read.inputs.len()));
         reads.into_iter().filter_map(listing).collect()
     }

@@ -9,11 +9,13 @@ mod exchange;
 mod fields;
 mod flow;
 mod folders;
+mod groups;
 mod keys;
 mod limits;
 mod listings;
 mod made;
 mod names;
+mod offered;
 mod probes;
 mod recipes;
 mod requests;
@@ -47,8 +49,8 @@ pub struct Learned {
 impl Learned {
     /// `runs` have their names. With `server`, the calls to other servers are passed over.
     pub fn from_runs(runs: &[(String, RunSurvey)], server: Option<&str>) -> Result<Self, LearnError> {
-        let Runs { calls, read_only, unanswered } = Runs::read(runs, server)?;
-        let trace = Trace::new(calls);
+        let Runs { calls, read_tools, read_only, unanswered } = Runs::read(runs, server)?;
+        let trace = Trace::new(calls, read_tools);
         let keys = Keys::of(&trace);
         let effects = effects::of_writes(&keys);
         let writes = Write::all(&keys, &effects);

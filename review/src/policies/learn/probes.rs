@@ -6,8 +6,10 @@ use onrecord_guard::Outcome;
 use onrecord_guard::auto::draft::string;
 use onrecord_guard::words::{self, Class};
 
+use super::fields::Field;
 use super::keys::{KeyId, Keys, Values};
 use super::listings::shown_by;
+use super::offered;
 use super::requests::{self, Members};
 use super::trace::{At, SlotId};
 
@@ -40,9 +42,9 @@ impl Probe {
             ))
         });
         made.min_by_key(|(rank, _)| *rank).map(|(_, probe)| probe).or_else(|| {
-            let mut paths = inputs().filter(|input| trace.slots[*input].is_path());
-            let request =
-                paths.find_map(|input| requests::read_of_path(keys, trace.operation(input), values))?;
+            let mut inputs: Vec<_> = inputs().collect();
+            inputs.sort_by_key(|input| !trace.slots[*input].is_path());
+            let request = inputs.into_iter().find_map(|input| offered::probe(keys, key, input, values))?;
             Some(Self { request, was_made: false, absent: None })
         })
     }
@@ -70,14 +72,22 @@ fn is_about_one(keys: &Keys<'_>, key: KeyId, input: SlotId) -> bool {
     takes_key && (shown.peek().is_none() || shown.any(|it| !trace.slots[it].field.selector.contains("[*]")))
 }
 
-/// A call of the read that failed, or asked for a thing that the run made only later.
+/// A call of the read that found nothing, or asked for a thing that the run made only later.
 fn denial(keys: &Keys<'_>, key: KeyId, input: SlotId) -> Option<At> {
     let trace = keys.trace;
     let is_made_later = |(at, value): &&(At, String)| {
         let birth = trace.places(*at, value).iter().find(|(_, slot)| keys.all[key].sources.contains(slot));
         birth.is_some_and(|(birth, _)| birth > at)
     };
-    let is_definite = |at: &&At| matches!(trace.calls[**at].outcome, Outcome::Missing | Outcome::Failed);
+    let is_definite = |at: &&At| {
+        let call = &trace.calls[**at];
+        let is_own = |field: &Field| {
+            trace.places(**at, field.value()).iter().any(|(_, it)| keys.all[key].sources.contains(it))
+        };
+        call.outcome == Outcome::Missing
+            || (call.outcome == Outcome::Failed
+                && call.input(&trace.slots[input].field.selector).is_some_and(is_own))
+    };
     let early = trace.slots[input].values.iter().find(is_made_later).map(|(at, _)| at);
     trace.operation(input).failures.iter().find(is_definite).or(early).copied()
 }

@@ -25,7 +25,10 @@ impl<'a> Recipe<'a> {
     pub(super) fn of(keys: &Keys<'_>, key: KeyId, writes: &'a [Write<'a>]) -> Option<Self> {
         let (resource, values) = captured(keys, key);
         let mut deletes: Vec<_> = writes.iter().filter(|it| it.deletes(key)).map(|it| it.effect).collect();
-        deletes.sort_by_key(|effect| (!effect.operation.says(Class::Delete), effect.operation.inputs.len()));
+        // One that has worked on a new thing needs no state that a leftover may lack.
+        deletes.sort_by_key(|it| {
+            (!it.operation.says(Class::Delete), it.steps_before(keys), it.operation.inputs.len())
+        });
         let (calls, delete) =
             deletes.iter().find_map(|it| Some((&it.calls, requests::like(keys, it.operation, &values)?)))?;
         let check = Probe::of(keys, key, &values).filter(|probe| probe.was_made).map(|probe| probe.request);

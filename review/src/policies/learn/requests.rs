@@ -51,6 +51,19 @@ pub(super) fn read_of_path(keys: &Keys<'_>, operation: &Operation, values: &Valu
     Some(vec![("request", string(&format!("GET {}", Writer { keys, operation, values }.path()?)))])
 }
 
+/// One argument of a tool, as TOML, if it is a key in `values` or never varied.
+pub(super) fn argument(
+    keys: &Keys<'_>,
+    operation: &Operation,
+    name: &str,
+    values: &Values,
+) -> Option<String> {
+    let sent = |at: &usize| keys.trace.calls[*at].sent.first()?.1.get(name);
+    let written = |at| Writer { keys, operation, values }.json(&format!("args{}", step(name)), sent(at)?);
+    let first = written(operation.calls.first()?)?;
+    operation.calls.iter().all(|at| written(at).as_ref() == Some(&first)).then_some(first)
+}
+
 struct Writer<'a> {
     keys: &'a Keys<'a>,
     operation: &'a Operation,
@@ -118,7 +131,7 @@ fn constant(text: &str) -> Option<&str> {
     Some(text).filter(|text| !text.contains(['{', '}', '\n']) && !text.contains("[redacted:"))
 }
 
-fn encoded(text: &str) -> String {
+pub(super) fn encoded(text: &str) -> String {
     let encoded: String = form_urlencoded::byte_serialize(text.as_bytes()).collect();
     encoded.replace('+', "%20").replace("%3A", ":")
 }

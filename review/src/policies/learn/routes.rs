@@ -21,6 +21,7 @@ impl Routes {
         let paths: Vec<_> = calls.iter().map(Exchange::segments).collect();
         let mut routes = Self { keys: given_keys(calls, &paths), trees: HashSet::new() };
         routes.add_chosen_keys(calls, &paths);
+        routes.add_like_keys(calls, &paths);
         routes.add_trees(calls, &paths);
         routes
     }
@@ -91,10 +92,7 @@ impl Routes {
                 }
                 for (call, path) in group {
                     let last = &path[length - 1];
-                    let is_echoed = call
-                        .outputs
-                        .iter()
-                        .any(|field| field.selector.starts_with("result") && field.value() == last);
+                    let is_echoed = call.answers(last);
                     let is_word = parents.get(last).is_some_and(|parents| parents.len() > 1);
                     let is_key = match call.method.as_deref() {
                         Some("DELETE" | "PATCH") => false,
@@ -110,18 +108,42 @@ impl Routes {
         }
     }
 
+    /// What a write names where other paths have a key, and its answer repeats, is one too.
+    fn add_like_keys(&mut self, calls: &[Exchange], paths: &[Vec<String>]) {
+        let places: HashSet<_> = self.keys.keys().map(|path| self.pattern(&path[..path.len() - 1])).collect();
+        let mut seen = HashSet::new();
+        for (call, path) in calls.iter().zip(paths).filter(|(call, _)| call.succeeded()) {
+            for (at, segment) in path.iter().enumerate() {
+                let is_new = seen.insert(&path[..=at]) && !call.is_read;
+                if is_new && call.answers(segment) && places.contains(&self.pattern(&path[..at])) {
+                    self.keys.entry(path[..=at].to_vec()).or_insert(segment.len());
+                }
+            }
+        }
+    }
+
     /// A key has several segments where some value spells them as one, or three keys follow each other.
     fn add_trees(&mut self, calls: &[Exchange], paths: &[Vec<String>]) {
         let values = calls.iter().flat_map(|call| call.inputs.iter().chain(&call.outputs));
         let joined: HashSet<_> = values.map(Field::value).filter(|value| value.contains('/')).collect();
+        let rooted = calls.iter().flat_map(|call| call.inputs.iter().chain(&call.outputs));
+        let links: HashSet<_> =
+            rooted.filter(|field| field.text.starts_with('/')).map(Field::value).collect();
         for path in paths {
             for end in 1..path.len() {
-                let is_key = |routes: &Self, at: usize| routes.keys.contains_key(&path[..=at]);
-                // A value that spells the whole path is a link, unless the path begins with a key.
-                let is_spelled = |start: &usize| {
-                    (*start > 0 || is_key(self, 0)) && joined.contains(&*path[*start..=end].join("/"))
+                let pattern = self.pattern(&path[..=end]);
+                // A link spells a path too: it has the API's words after a first slash, or between its keys.
+                let is_link =
+                    |start: usize| pattern[start] != "*" && links.contains(&*path[start..=end].join("/"));
+                let is_key = |start: &usize| {
+                    let mut from_first_key = pattern[*start..].iter().skip_while(|part| *part != "*");
+                    (*start > 0 || pattern[0] == "*")
+                        && pattern[end] == "*"
+                        && from_first_key.all(|part| part == "*")
+                        && !is_link(*start)
+                        && joined.contains(&*path[*start..=end].join("/"))
                 };
-                let Some(start) = (0..end).find(is_spelled).filter(|_| is_key(self, end)) else { continue };
+                let Some(start) = (0..end).find(is_key) else { continue };
                 self.keys.extend((start..=end).map(|at| (path[..=at].to_vec(), path[at].len())));
             }
         }
@@ -151,12 +173,14 @@ fn given_keys(calls: &[Exchange], paths: &[Vec<String>]) -> HashMap<Vec<String>,
         for (at, segment) in path.iter().enumerate() {
             let stem = segment.rsplit_once(['.', ':']).map(|(stem, _)| stem);
             let key = [Some(&**segment), stem].into_iter().flatten().find(|key| given.contains(key));
+            // A number is another's key only after these very segments, and a word is one after any.
+            let place = (at, if fields::is_small_number(segment) { &path[..=at] } else { &path[at..=at] });
             match key {
-                Some(key) if !words.contains(&path[..=at]) => {
+                Some(key) if !words.contains(&place) => {
                     keys.entry(path[..=at].to_vec()).or_insert(key.len());
                 }
                 // A read may look for a name before a write gives it.
-                _ if call.succeeded() => words.extend([&path[..=at]]),
+                _ if call.succeeded() => words.extend([place]),
                 _ => {}
             }
         }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use onrecord_guard::{Policy, PolicyError, auto};
+use onrecord_guard::{Action, Policy, PolicyError, auto};
 use onrecord_recorder::journal::{Door, RunSurvey};
 use onrecord_wire::Status;
+use serde_json::Value;
 
 use super::exchange::Exchange;
 use crate::policies::recorded::{action_of, base_of, tools_by_server};
@@ -35,6 +36,8 @@ pub enum LearnError {
 
 pub(super) struct Runs {
     pub(super) calls: Vec<Exchange>,
+    /// The definitions of the tools that read.
+    pub(super) read_tools: Vec<Value>,
     /// The text of the policy that allows only the server's reads.
     pub(super) read_only: String,
     pub(super) unanswered: usize,
@@ -43,7 +46,7 @@ pub(super) struct Runs {
 impl Runs {
     pub(super) fn read(runs: &[(String, RunSurvey)], server: Option<&str>) -> Result<Self, LearnError> {
         let server = choose_server(runs, server)?;
-        let mut tools = Vec::<serde_json::Value>::new();
+        let mut tools = Vec::<Value>::new();
         for (_, survey) in runs {
             let listed = tools_by_server(survey)?.remove(server).unwrap_or_default();
             tools.retain(|known| listed.iter().all(|tool| tool["name"] != known["name"]));
@@ -51,6 +54,7 @@ impl Runs {
         }
         let read_only = auto::read_only(&tools);
         let reads = Policy::parse("read-only", &read_only).map_err(LearnError::Invalid)?;
+        let passes = |action: &Action<'_>| reads.plan(action, &|text| text.into()).is_ok();
         let (mut calls, mut values, mut unanswered) = (Vec::<Exchange>::new(), 0, 0);
         for (run, (name, survey)) in runs.iter().enumerate() {
             for call in survey.calls().with_details() {
@@ -66,7 +70,7 @@ impl Runs {
                 let Some(Ok(action)) = action_of(&call, &base) else { continue };
                 let is_read = match call.door {
                     Door::Rest => auto::is_read(&action),
-                    Door::Mcp => reads.plan(&action, &|text| text.into()).is_ok(),
+                    Door::Mcp => passes(&action),
                 };
                 let exchange = Exchange::new(run, &call, &base, is_read);
                 values += exchange.inputs.len() + exchange.outputs.len();
@@ -79,7 +83,8 @@ impl Runs {
                 return Err(LearnError::NoCalls(name.clone()));
             }
         }
-        Ok(Self { calls, read_only, unanswered })
+        tools.retain(|tool| tool["name"].as_str().is_some_and(|name| passes(&Action::of_tool(name, None))));
+        Ok(Self { calls, read_tools: tools, read_only, unanswered })
     }
 }
 

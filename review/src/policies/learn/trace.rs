@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use onrecord_guard::words::{self, Class};
+use serde_json::Value;
 
 use super::exchange::Exchange;
 use super::fields::Field;
@@ -13,10 +14,13 @@ use super::routes::Routes;
 pub(super) type At = usize;
 pub(super) type SlotId = usize;
 
+#[derive(Default)]
 pub(super) struct Trace {
     pub(super) calls: Vec<Exchange>,
     pub(super) operations: Vec<Operation>,
     pub(super) slots: Vec<Slot>,
+    /// The definitions of the tools that read, also of those that no run called.
+    pub(super) read_tools: Vec<Value>,
     /// For each run, where each value stood, in order.
     places: HashMap<usize, HashMap<String, Vec<(At, SlotId)>>>,
 }
@@ -47,13 +51,12 @@ pub(super) struct Slot {
 }
 
 impl Trace {
-    pub(super) fn new(mut calls: Vec<Exchange>) -> Self {
+    pub(super) fn new(mut calls: Vec<Exchange>, read_tools: Vec<Value>) -> Self {
         let inputs = calls.iter().flat_map(|call| &call.inputs).map(|field| field.value().to_owned());
         let sent: HashSet<_> = inputs.chain(calls.iter().flat_map(Exchange::segments)).collect();
         calls.iter_mut().filter(|call| call.succeeded()).for_each(|call| call.read_prose(&sent));
         let routes = Routes::of(&calls);
-        let mut trace =
-            Self { calls: Vec::new(), operations: Vec::new(), slots: Vec::new(), places: HashMap::new() };
+        let mut trace = Self { read_tools, ..Self::default() };
         let (mut operations, mut slots) = (HashMap::new(), HashMap::new());
         for mut call in calls {
             // In a policy, `*` in a tool's name stands for any text.
@@ -106,13 +109,13 @@ impl Trace {
         self.places.get(&self.calls[at].run).and_then(|run| run.get(value)).map_or(&[], Vec::as_slice)
     }
 
-    /// Where the value was first written or shown. To ask for it is neither.
+    /// Where the value was first written or shown. To ask for it is neither, unless a list of things then has it.
     pub(super) fn origin(&self, at: At, value: &str) -> Option<(At, SlotId)> {
-        let is_asked_for = |at: At| self.calls[at].is_read && self.calls[at].sends(value);
-        self.places(at, value)
-            .iter()
-            .copied()
-            .find(|(at, _)| self.calls[*at].succeeded() && !is_asked_for(*at))
+        self.places(at, value).iter().copied().find(|(at, slot)| {
+            let (call, selector) = (&self.calls[*at], &self.slots[*slot].field.selector);
+            let is_listed = selector.starts_with("result") && selector.contains("[*].");
+            call.succeeded() && (!call.is_read || is_listed || !call.sends(value))
+        })
     }
 
     pub(super) fn operation(&self, slot: SlotId) -> &Operation {
@@ -131,6 +134,13 @@ impl Trace {
     pub(super) fn is_inner_capture(&self, id: SlotId) -> bool {
         let slot = &self.slots[id];
         slot.is_path() && self.operation(id).last_capture() != Some(&slot.field.name)
+    }
+
+    /// The route up to where it captures the slot.
+    pub(super) fn route_to(&self, id: SlotId) -> Option<&str> {
+        let (slot, route) = (&self.slots[id], &self.operation(id).name);
+        let start = ["}", "...}"].iter().find_map(|end| route.find(&format!("{{{}{end}", slot.field.name)));
+        start.filter(|_| slot.is_path()).map(|start| &route[..start])
     }
 
     /// The names of the answer's fields that always agree with a slot.

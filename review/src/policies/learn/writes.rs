@@ -33,7 +33,7 @@ impl<'a> Write<'a> {
         let is_tracked = |key: &&KeyId| granted.contains(key) || keys.all[**key].parent.is_none();
         for write in &mut writes {
             for input in write.effect.named.iter().copied() {
-                let is_always_sent = write.effect.calls.iter().all(|at| keys.trace.slots[input].is_in(*at));
+                let is_always_sent = write.effect.always_sends(keys, input);
                 let resource =
                     |key: &KeyId| keys.resource_in(input, *key, if is_always_sent { "" } else { "?" });
                 let own: Vec<_> = keys.held(input).iter().filter(is_tracked).filter_map(resource).collect();
@@ -83,17 +83,31 @@ impl<'a> Write<'a> {
     /// In words, such as "deletes widget".
     pub(super) fn summary(&self) -> String {
         let label = |slot: &SlotId| self.keys.key_in(*slot).map_or("", |key| &self.keys.all[key].label);
+        let is_optional = |input: &&SlotId| !self.effect.always_sends(self.keys, **input);
         let (verb, slot) = match (&self.creation, self.ended()) {
             _ if self.refusal().is_some() => return "is refused".into(),
             (Some(_), Some((old, _))) => ("renames", Some(old)),
             (Some(_), None) => ("creates", self.effect.made.first()),
             (None, Some((old, _))) => ("deletes", Some(old)),
-            (None, None) => ("changes", self.required.last().map(|(input, _)| input)),
+            (None, None) => {
+                ("changes", self.required.iter().rev().map(|(input, _)| input).min_by_key(is_optional))
+            }
         };
         format!("{verb} {}", slot.map_or("", label))
     }
 
     pub(super) fn add_to(&self, draft: &mut Draft, citation: &str) {
+        let main = self.effect.made.first().filter(|_| self.refusal().is_none());
+        let folders = main.map(|main| Folder::all(self.keys, *main)).unwrap_or_default();
+        if folders.is_empty() {
+            self.add_rule(draft, citation, None);
+        }
+        for folder in folders {
+            self.add_rule(draft, citation, Some(folder));
+        }
+    }
+
+    fn add_rule(&self, draft: &mut Draft, citation: &str, folder: Option<Folder>) {
         let (keys, effect) = (self.keys, self.effect);
         let (matcher, target) = effect.operation.matcher();
         let has_rivals = effect.named.iter().any(|input| !keys.rivals(*input).is_empty());
@@ -108,9 +122,7 @@ impl<'a> Write<'a> {
         let others = self.required.iter().filter(|thing| Some(*thing) != self.ended());
         let mut required: Vec<_> = others.map(|(_, names)| names.clone()).collect();
         conditions.keep_places(keys, effect);
-        if let Some(main) = effect.made.first()
-            && let Some(Folder { root, resource }) = Folder::of(keys, *main)
-        {
+        if let Some((main, Folder { root, resource })) = effect.made.first().zip(folder) {
             if let Some(root) = root {
                 conditions.require_match(&keys.trace.slots[*main].field.selector, &root);
             }

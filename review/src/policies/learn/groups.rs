@@ -1,0 +1,77 @@
+//! Which sources hand out the same kind of key.
+
+use std::collections::BTreeMap;
+
+use onrecord_guard::words::{self, Class};
+
+use super::fields::above;
+use super::flow::{self, Links, Sources};
+use super::names;
+use super::trace::{SlotId, Trace};
+
+/// In the order in which each kind first appears.
+pub(super) fn of(trace: &Trace, sources: &Sources, links: &Links, made: &[Vec<SlotId>]) -> Vec<Vec<SlotId>> {
+    let mut groups: Vec<Vec<SlotId>> = sources.keys().map(|source| vec![*source]).collect();
+    groups.sort_by_key(|group| sources[&group[0]].first());
+    let mut join = |one: SlotId, other: SlotId| {
+        let place = |slot| groups.iter().position(|group| group.contains(&slot));
+        let Some((one, other)) = place(one).zip(place(other)) else { return };
+        let operation = |slot: &SlotId| trace.slots[*slot].operation;
+        // Two keys that one call makes are two names for one thing.
+        if !groups[one].iter().any(|slot| groups[other].iter().any(|it| operation(it) == operation(slot))) {
+            let later = groups.remove(one.max(other));
+            groups[one.min(other)].extend(later);
+        }
+    };
+    let mut by_place = BTreeMap::<_, Vec<SlotId>>::new();
+    for input in trace.operations.iter().flat_map(|operation| &operation.inputs) {
+        // One place in a route takes one kind of key, whatever the method and whatever follows.
+        let place = match trace.route_to(*input) {
+            Some(route) => (route, None),
+            None if trace.is_write(*input) => ("", Some(*input)),
+            None => continue,
+        };
+        let linked = links.get(input).into_iter().flat_map(|link| &link.sources);
+        by_place.entry(place).or_default().extend(linked.chain(sources.contains_key(input).then_some(input)));
+    }
+    for pair in by_place.values().flat_map(|sources| sources.windows(2)) {
+        join(pair[0], pair[1]);
+    }
+    for source in sources.keys() {
+        if let Some(other) = kind_of_new_name(trace, *source, sources, links, made) {
+            join(*source, other);
+        }
+    }
+    groups
+}
+
+/// A source of the same kind, where a slot has a path below an own one, or a new name for what its call names.
+pub(super) fn kind_of_new_name(
+    trace: &Trace,
+    id: SlotId,
+    sources: &Sources,
+    links: &Links,
+    made: &[Vec<SlotId>],
+) -> Option<SlotId> {
+    let (slot, operation) = (&trace.slots[id], trace.operation(id));
+    let folders = slot.values.iter().flat_map(|(at, path)| above(path).map(|folder| (*at, folder)));
+    let mut own_folders = folders.flat_map(|(at, folder)| flow::births(trace, sources, at, folder));
+    if let Some((_, source)) = own_folders.find(|(_, source)| *source != id) {
+        return Some(source);
+    }
+    let name = &slot.field.name;
+    let is_destination =
+        words::starts_with(Class::Destination, name) && (operation.says(Class::Move) || names::is_name(name));
+    if !slot.is_input || slot.is_path() || (trace.seems_to_create(operation) && !is_destination) {
+        return None;
+    }
+    let is_like = |source: &&SlotId| {
+        let is_echoed_alike = trace.echoes(id).any(|echo| trace.echoes(**source).any(|it| it == echo));
+        let source = &trace.slots[**source];
+        source.is_input && (is_destination || source.field.name == *name || is_echoed_alike)
+    };
+    let named = operation.inputs.iter().filter(|input| **input != id).filter_map(|input| links.get(input));
+    let keys = named.flat_map(|link| &link.sources).flat_map(|source| &made[trace.slots[*source].operation]);
+    // The last key of a path is that of the thing, and those before it are its containers'.
+    keys.rev().find(is_like).copied()
+}
