@@ -12,7 +12,7 @@ use onrecord_review::{Learned, PolicyTest, Refused};
 
 use crate::commands::Exit;
 use crate::commands::selection::warn_of_doubts;
-use crate::terminal::{self, units};
+use crate::terminal::{self, safe, units};
 
 /// `policy test` lists the rest.
 const MAX_REFUSALS_SHOWN: usize = 10;
@@ -64,8 +64,8 @@ impl Args {
 }
 
 fn report(learned: &Learned) {
-    for (operation, effect) in &learned.writes {
-        tracing::info!("{operation} {effect}");
+    for write in &learned.writes {
+        tracing::info!("{}", safe(write));
     }
     if learned.writes.is_empty() {
         tracing::warn!("no write succeeded in the runs, so the policy allows only reads");
@@ -75,7 +75,7 @@ fn report(learned: &Learned) {
         tracing::warn!("learned nothing from {calls} that a guard refused or the upstream did not answer");
     }
     for kind in &learned.unswept {
-        tracing::warn!("a sweep cannot remove a {kind}; for that, learn also from a run that deletes one");
+        tracing::warn!("a sweep cannot remove any {kind}; for that, learn also from a run that deletes one");
     }
 }
 

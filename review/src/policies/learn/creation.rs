@@ -17,6 +17,8 @@ pub(super) struct Creation {
     pub(super) probes: Vec<Members>,
     pub(super) listing: Option<Members>,
     pub(super) evidence: Vec<String>,
+    /// Whether the runs leave open that the guard would find a taken name.
+    pub(super) is_untried: bool,
 }
 
 impl Creation {
@@ -29,20 +31,22 @@ impl Creation {
         let mut probes: Vec<_> = effect.made.iter().filter_map(|slot| probe_for(keys, *slot)).collect();
         let main_probe = probe_for(keys, main);
         let listing = match &main_probe {
-            Some(probe) if probe.was_made => None,
+            Some(probe) if probe.was_made() => None,
             _ => Listing::best(keys, key, &keys.scope(operation, key), name),
         };
         // A listing that the runs made is surer than a probe that they did not, but proves nothing of a 202.
         if listing.is_some() && !effect.calls.iter().any(|at| trace.calls[*at].status == Some(202)) {
-            probes.retain(|probe| probe.was_made);
+            probes.retain(Probe::was_made);
         }
+        let is_untried =
+            is_chosen && listing.is_none() && !main_probe.as_ref().is_some_and(|it| it.has_found(keys, main));
         let needs_listing =
             if is_chosen { main_probe.is_none() } else { is_unproved && operation.is_collection() };
         let is_offered = needs_listing && !keys.all[key].is_tree;
         let listing = listing.or_else(|| is_offered.then(|| offered::listing(keys, key, main))?);
         let signs = [
             // A route that does not exist answers 404 for every name.
-            ("seen-absent", probes.iter().any(|probe| probe.was_made || !says_created)),
+            ("seen-absent", probes.iter().any(|probe| probe.was_made() || !says_created)),
             ("listed-before", listing.is_some()),
             ("created-status", says_created),
             ("new-id", is_unproved && !operation.is_collection()),
@@ -62,6 +66,7 @@ impl Creation {
             probes: probes.into_iter().map(Probe::members).collect(),
             listing,
             evidence,
+            is_untried,
         })
     }
 }

@@ -62,7 +62,8 @@ pub(super) fn kind_of_new_name(
     let name = &slot.field.name;
     let is_destination =
         words::starts_with(Class::Destination, name) && (operation.says(Class::Move) || names::is_name(name));
-    if !slot.is_input || slot.is_path() || (trace.seems_to_create(operation) && !is_destination) {
+    let is_attribute = trace.seems_to_create(operation) || slot.distinct() < slot.values.len();
+    if !slot.is_input || slot.is_path() || (is_attribute && !is_destination) {
         return None;
     }
     let is_like = |source: &&SlotId| {
@@ -70,8 +71,12 @@ pub(super) fn kind_of_new_name(
         let source = &trace.slots[**source];
         source.is_input && (is_destination || source.field.name == *name || is_echoed_alike)
     };
-    let named = operation.inputs.iter().filter(|input| **input != id).filter_map(|input| links.get(input));
-    let keys = named.flat_map(|link| &link.sources).flat_map(|source| &made[trace.slots[*source].operation]);
     // The last key of a path is that of the thing, and those before it are its containers'.
-    keys.rev().find(is_like).copied()
+    let last_capture = operation.inputs.iter().rfind(|input| trace.slots[**input].is_path());
+    let named = operation
+        .inputs
+        .iter()
+        .filter(|input| **input != id && last_capture.is_none_or(|last| last == *input));
+    let linked = named.filter_map(|input| links.get(input)).flat_map(|link| &link.sources);
+    linked.flat_map(|source| &made[trace.slots[*source].operation]).find(is_like).copied()
 }

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use onrecord_guard::auto::Draft;
 use onrecord_guard::auto::draft::{inline, string, strings};
-use onrecord_guard::words::{self, Class};
 use serde_json::Value;
 
 use super::effects::Effect;
@@ -49,17 +48,11 @@ impl Conditions {
 
 fn is_others_place(keys: &Keys<'_>, effect: &Effect<'_>, input: SlotId) -> bool {
     let (trace, slot) = (keys.trace, &keys.trace.slots[input]);
-    let name = &slot.field.name;
-    let is_place =
-        [Class::Container, Class::Parent, Class::Folder].iter().any(|it| words::ends_in(*it, name))
-            || (words::is_key(name) && names::noun(name).is_some());
-    let is_attribute = [Class::Attribute, Class::Incidental].iter().any(|it| words::starts_with(*it, name))
-        && !words::starts_with(Class::Container, name);
     let was_shown = |(at, value): &(At, String)| {
         trace.origin(*at, value).is_some_and(|(first, _)| trace.calls[first].is_read)
     };
     let is_constant = slot.distinct() == 1 && slot.values.len() > 1;
-    (is_place && !is_attribute)
+    names::is_place(&slot.field.name)
         && (keys.held(input).is_empty() && !slot.is_path())
         && effect.always_sends(keys, input)
         && (is_constant || slot.values.iter().all(was_shown))

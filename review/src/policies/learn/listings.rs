@@ -28,13 +28,12 @@ impl Listing {
             members.push(("finds", string(&keys.resource(key, &keys.expression(key, slot), values)?)));
             Some(Self { members, slot })
         };
-        // A listing of another kind of thing has only those of this kind that its own refer to.
-        let is_of_other_kind = |read: &Operation| {
-            let is_listed =
-                |other: KeyId| keys.is_named_after(read, other) && keys.input_with(read, other).is_none();
-            !keys.is_named_after(read, key) && (0..keys.all.len()).any(is_listed)
+        let has_all = |read: &&Operation| {
+            let has_parent =
+                keys.all[key].parent.is_none_or(|parent| keys.input_with(read, parent).is_some());
+            has_parent && !is_of_other_kind(keys, read, key) && !is_filtered(keys, read, key)
         };
-        let mut reads: Vec<_> = trace.reads().filter(|read| !is_of_other_kind(read)).collect();
+        let mut reads: Vec<_> = trace.reads().filter(has_all).collect();
         reads.sort_by_key(|read| (!keys.is_named_after(read, key), read.inputs.len()));
         reads.into_iter().filter_map(listing).collect()
     }
@@ -66,14 +65,47 @@ impl Listing {
     }
 }
 
+/// A listing of another kind of thing has only those of this kind that its own refer to.
+fn is_of_other_kind(keys: &Keys<'_>, read: &Operation, key: KeyId) -> bool {
+    let is_listed = |other: KeyId| keys.is_named_after(read, other) && keys.input_with(read, other).is_none();
+    !keys.is_named_after(read, key) && (0..keys.all.len()).any(is_listed)
+}
+
+/// Whether each call asks only for things with some value in a field, other than the place where they are made.
+fn is_filtered(keys: &Keys<'_>, read: &Operation, key: KeyId) -> bool {
+    let slots = &keys.trace.slots;
+    let has_name = |among: &[SlotId], input: SlotId| {
+        among.iter().any(|it| slots[*it].field.name == slots[input].field.name)
+    };
+    let is_place = |input: SlotId| {
+        let mut creates = keys.all[key].sources.iter().map(|source| keys.trace.operation(*source));
+        names::is_place(&slots[input].field.name) && creates.any(|create| has_name(&create.inputs, input))
+    };
+    let listed: Vec<_> =
+        read.outputs.iter().copied().filter(|output| slots[*output].field.is_in_list()).collect();
+    let is_filter =
+        |input: &&SlotId| keys.held(**input).is_empty() && has_name(&listed, **input) && !is_place(**input);
+    let filters: Vec<_> = read.inputs.iter().filter(is_filter).collect();
+    read.calls.iter().all(|at| filters.iter().any(|filter| slots[**filter].is_in(*at)))
+}
+
 /// Where a read's answer has things of this kind by their own key, and does not just refer to them.
 pub(super) fn shown_by(keys: &Keys<'_>, read: &Operation, key: KeyId) -> Option<SlotId> {
     let trace = keys.trace;
     let names_of = |source: &SlotId| trace.echoes(*source).chain([&*trace.slots[*source].field.name]);
     let key_names: Vec<_> = keys.all[key].sources.iter().flat_map(names_of).collect();
+    let is_at_same_route = !read.is_collection()
+        || keys.all[key].sources.iter().any(|source| trace.operation(*source).name.starts_with(&read.name));
     let score = |output: &SlotId| {
         let (slot, field) = (&trace.slots[*output], &trace.slots[*output].field);
         let is_prose = field.selector.starts_with("text");
+        // Prose may have a name anywhere, as in the title of something else.
+        if is_prose
+            && !keys.is_named_after(read, key)
+            && (0..keys.all.len()).any(|it| keys.is_named_after(read, it))
+        {
+            return None;
+        }
         let is_of_kind = keys.is_named_after(read, key)
             || (!is_prose && words::stems(&field.selector).iter().any(|word| keys.is_called(key, word)));
         let is_own = |(at, value): &&(At, String)| {
@@ -84,7 +116,8 @@ pub(super) fn shown_by(keys: &Keys<'_>, read: &Operation, key: KeyId) -> Option<
             (slot.values.iter().filter(is_own).count(), key_names.contains(&&*field.name));
         let is_bare = is_prose || field.selector.ends_with("[*]") || names::noun(&field.name).is_none();
         // A listing that the runs read only before they made anything has none of their things.
-        let is_key = if own > 0 { has_key_name || is_bare } else { has_key_name && is_of_kind };
+        let is_key =
+            if own > 0 { has_key_name || is_bare } else { has_key_name && is_of_kind && is_at_same_route };
         let depth = Reverse(field.selector.matches(['.', '[']).count());
         is_key.then_some((own > 0, field.is_in_list(), has_key_name, own, depth, *output))
     };

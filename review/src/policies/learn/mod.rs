@@ -38,8 +38,8 @@ use writes::Write;
 pub struct Learned {
     pub text: String,
     pub policy: Policy,
-    /// Each write of the runs, with what its rule takes it to do.
-    pub writes: Vec<(String, String)>,
+    /// For each write of the runs, what its rule takes it to do.
+    pub writes: Vec<String>,
     /// The kinds of things that it grants and has no recipe to remove.
     pub unswept: Vec<String>,
     /// Calls that show nothing, since the upstream's answer is not in the record.
@@ -65,8 +65,13 @@ impl Learned {
         let names: Vec<_> = runs.iter().map(|(name, _)| name.as_str()).collect();
         let text = text::policy(&keys, &writes, &recipes, &read_only, &names);
         let policy = Policy::parse("the learned policy", &text).map_err(LearnError::Invalid)?;
-        let writes =
-            writes.iter().map(|write| (write.effect.operation.matcher().1, write.summary())).collect();
+        let describe = |write: &Write<'_>| {
+            let (_, operation) = write.effect.operation.matcher();
+            format!("{operation} {}. {}", write.summary(), write.doubt().unwrap_or_default())
+                .trim_end()
+                .to_owned()
+        };
+        let writes = writes.iter().map(describe).collect();
         Ok(Self { text, policy, writes, unswept, unanswered })
     }
 }

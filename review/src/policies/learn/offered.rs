@@ -26,7 +26,7 @@ pub(super) fn probe(keys: &Keys<'_>, key: KeyId, input: SlotId, values: &Values)
 
 /// A listing of the things that a write creates. Nothing shows the shape of its answer, so the guard is to find the keys.
 pub(super) fn listing(keys: &Keys<'_>, key: KeyId, source: SlotId) -> Option<Members> {
-    let (slot, create) = (&keys.trace.slots[source], keys.trace.operation(source));
+    let create = keys.trace.operation(source);
     let scope = keys.scope(create, key);
     let mut members = if create.is_collection() {
         requests::read_of_path(keys, create, &scope)?
@@ -34,7 +34,8 @@ pub(super) fn listing(keys: &Keys<'_>, key: KeyId, source: SlotId) -> Option<Mem
         let mut tools = reads_named_after(keys, key).filter(|(name, _)| is_listing(name));
         tools.find_map(|(name, required)| call(keys, create, name, &required, &scope))?
     };
-    let field = if slot.is_input { &slot.field.name } else { "" };
+    let first = &keys.trace.slots[*keys.all[key].sources.first()?];
+    let field = if first.is_input { &first.field.name } else { "" };
     let listed = key_in("result", &create.noun().unwrap_or_default(), field);
     members.push(("finds", string(&keys.resource(key, &listed, &scope)?)));
     Some(members)

@@ -18,8 +18,8 @@ const LONGEST_DENIAL: usize = 200;
 
 pub(super) struct Probe {
     pub(super) request: Members,
-    /// Whether the runs made this read. If not, the upstream may have no such route.
-    pub(super) was_made: bool,
+    /// Its input with the key, where the runs made this read. If they did not, the upstream may have no such route.
+    input: Option<SlotId>,
     absent: Option<String>,
 }
 
@@ -38,15 +38,25 @@ impl Probe {
             let absent = denial.and_then(|at| absent_pattern(keys, input, at));
             Some((
                 Reverse(rank),
-                Self { request: requests::like(keys, read, values)?, was_made: true, absent },
+                Self { request: requests::like(keys, read, values)?, input: Some(input), absent },
             ))
         });
         made.min_by_key(|(rank, _)| *rank).map(|(_, probe)| probe).or_else(|| {
             let mut inputs: Vec<_> = inputs().collect();
             inputs.sort_by_key(|input| !trace.slots[*input].is_path());
             let request = inputs.into_iter().find_map(|input| offered::probe(keys, key, input, values))?;
-            Some(Self { request, was_made: false, absent: None })
+            Some(Self { request, input: None, absent: None })
         })
+    }
+
+    pub(super) fn was_made(&self) -> bool {
+        self.input.is_some()
+    }
+
+    /// Whether the runs found with it something that this slot had named.
+    pub(super) fn has_found(&self, keys: &Keys<'_>, source: SlotId) -> bool {
+        let mut found = self.input.iter().flat_map(|input| &keys.trace.slots[*input].values);
+        found.any(|(at, value)| keys.trace.places(*at, value).iter().any(|(_, slot)| *slot == source))
     }
 
     pub(super) fn members(self) -> Members {

@@ -31,14 +31,16 @@ impl<'a> Recipe<'a> {
         });
         let (calls, delete) =
             deletes.iter().find_map(|it| Some((&it.calls, requests::like(keys, it.operation, &values)?)))?;
-        let check = Probe::of(keys, key, &values).filter(|probe| probe.was_made).map(|probe| probe.request);
+        let check = Probe::of(keys, key, &values).filter(Probe::was_made).map(|probe| probe.request);
         let name =
             writes.iter().filter(|it| it.grants() == Some(key)).find_map(|it| it.creation.as_ref()?.name);
         let list = Listing::best(keys, key, &Values::new(), name);
         let list = list.filter(|members| members.iter().any(|(member, _)| *member == "name"));
         let steps = [("delete", Some(delete)), ("check", check), ("list", list)];
         let steps = steps.into_iter().filter_map(|(step, members)| Some((step, inline(&members?)))).collect();
-        let children: BTreeSet<_> = writes.iter().filter_map(Write::grants).collect();
+        let made_inside =
+            writes.iter().filter(|write| keys.input_with(write.effect.operation, key).is_some());
+        let children: BTreeSet<_> = made_inside.filter_map(Write::grants).collect();
         let holds = children.into_iter().filter_map(|child| contents(keys, key, child, &values)).collect();
         Some(Self { calls, resource, steps, holds })
     }

@@ -160,7 +160,12 @@ impl Trace {
     /// What the things are called whose keys the slot holds.
     pub(super) fn noun(&self, slot: SlotId) -> Option<String> {
         let Slot { field, .. } = &self.slots[slot];
-        let own = names::noun(&field.name).filter(|_| self.slots[slot].seems_key());
+        let own = match self.route_to(slot) {
+            Some(route) => {
+                route.rsplit('/').nth(1).filter(|word| !word.starts_with('{')).and_then(names::noun)
+            }
+            None => names::noun(&field.name).filter(|_| words::is_key(&field.name)),
+        };
         own.or_else(|| self.operation(slot).noun())
     }
 }

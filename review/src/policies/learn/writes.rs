@@ -96,6 +96,18 @@ impl<'a> Write<'a> {
         format!("{verb} {}", slot.map_or("", label))
     }
 
+    /// What a person should check about the rule.
+    pub(super) fn doubt(&self) -> Option<&'static str> {
+        if self.refusal().is_some() {
+            None
+        } else if self.effect.named.iter().any(|input| !self.keys.rivals(*input).is_empty()) {
+            Some("The runs fit several kinds of thing, so it needs each.")
+        } else {
+            let is_untried = self.creation.as_ref()?.is_untried;
+            is_untried.then_some("The runs do not show that the guard would find a taken name.")
+        }
+    }
+
     pub(super) fn add_to(&self, draft: &mut Draft, citation: &str) {
         let main = self.effect.made.first().filter(|_| self.refusal().is_none());
         let folders = main.map(|main| Folder::all(self.keys, *main)).unwrap_or_default();
@@ -110,9 +122,8 @@ impl<'a> Write<'a> {
     fn add_rule(&self, draft: &mut Draft, citation: &str, folder: Option<Folder>) {
         let (keys, effect) = (self.keys, self.effect);
         let (matcher, target) = effect.operation.matcher();
-        let has_rivals = effect.named.iter().any(|input| !keys.rivals(*input).is_empty());
-        let doubt = if has_rivals { " The runs fit several kinds of thing, so it needs each." } else { "" };
-        draft.rule(&format!("It {}: {citation}.{doubt}", self.summary())).text(matcher, &target);
+        let comment = format!("It {}: {citation}. {}", self.summary(), self.doubt().unwrap_or_default());
+        draft.rule(comment.trim_end()).text(matcher, &target);
         let mut conditions = Conditions::of(keys, effect);
         if let Some(reason) = self.refusal() {
             conditions.add_to(draft);
@@ -141,7 +152,7 @@ impl<'a> Write<'a> {
     }
 
     fn add_creation(&self, draft: &mut Draft, creation: &Creation) {
-        let Creation { resource, aliases, name, probes, listing, evidence } = creation;
+        let Creation { resource, aliases, name, probes, listing, evidence, .. } = creation;
         if let Some((_, old)) = self.ended() {
             draft.raw("moves", &inline(&[("from", strings(old)), ("to", string(resource))]));
         } else {
