@@ -75,7 +75,7 @@ fn probe_for(keys: &Keys<'_>, slot: SlotId) -> Option<Probe> {
     let key = keys.key_in(slot).filter(|_| keys.trace.slots[slot].is_input)?;
     let mut values = keys.scope(keys.trace.operation(slot), key);
     values.insert(key, keys.expression(key, slot));
-    Probe::of(keys, key, &values)
+    Probe::of(keys, key, &values, &[slot])
 }
 
 /// Where a call gives a thing a new second key that no write goes by, the start of a resource below that thing.

@@ -128,7 +128,7 @@ impl<'a> Effect<'a> {
             _ if slot.is_path() && operation.last_capture().is_some() => true,
             Some(noun) => {
                 keys.is_called(key, &noun)
-                    || names::noun(&slot.field.name).map_or(operation.inputs.len() == 1, |own| own == noun)
+                    || names::owner(&slot.field.name).map_or(operation.inputs.len() == 1, |own| own == noun)
             }
             None => self.named.len() == 1,
         };
@@ -200,9 +200,7 @@ fn lacks(keys: &Keys<'_>, key: KeyId, listing: SlotId, value: &str, calls: Range
         let had_it = before.is_some_and(|(old, _)| {
             (&call.name, &call.sent) == (&trace.calls[*old].name, &trace.calls[*old].sent)
         });
-        had_it
-            || (call.inputs.is_empty()
-                && slot.in_call(at).any(|it| keys.births(key, at, it).next().is_some()))
+        had_it || (call.inputs.is_empty() && slot.in_call(at).any(|it| keys.is_own(key, at, it)))
     };
     let mut later = trace.operation(listing).calls.iter().filter(|at| calls.contains(at));
     slot.field.is_in_list() && later.any(|at| would_have_it(*at) && !slot.in_call(*at).any(|it| it == value))

@@ -49,17 +49,20 @@ fn chosen(trace: &Trace, id: SlotId, earlier: &Sources) -> BTreeSet<At> {
     // A value that was some other thing's name, or a mere attribute, may be given again as a name.
     let is_given_again = |first: SlotId| {
         let is_last_in_path = operation.last_capture() == Some(&slot.field.name) && slot.is_path();
-        let is_elsewhere = trace.slots[first].is_input && trace.noun(first) != trace.noun(id);
+        let is_other_kind = trace.slots[first].is_input && trace.noun(first) != trace.noun(id);
         let is_name =
             is_last_in_path || (!slot.is_path() && slot.seems_name() && !trace.slots[first].seems_name());
-        trace.seems_to_create(operation) && is_elsewhere && is_name
+        trace.seems_to_create(operation) && is_other_kind && is_name
     };
     let may_be_number = slot.seems_key() && link(trace, id, earlier).is_none();
     let is_new = |(at, value): &&(At, String)| {
         if is_small_number(value) {
             return may_be_number;
         }
-        trace.origin(*at, value).is_some_and(|(first, place)| first == *at || is_given_again(place))
+        let Some((first, place)) = trace.origin(*at, value) else { return false };
+        first == *at
+            || is_given_again(place)
+            || (place == id && slot.seems_name() && is_elsewhere(trace, first, *at))
     };
     slot.values.iter().filter(is_new).map(|(at, _)| *at).collect()
 }
@@ -102,11 +105,14 @@ fn is_free_again(trace: &Trace, value: &str, before: At, at: At) -> bool {
             && trace.slots[*slot].is_input
             && trace.operation(*slot).says(Class::Delete)
     });
-    let is_elsewhere = trace.calls[at].inputs.iter().any(|field| {
-        let was_written = |(first, _): (At, SlotId)| first < at && !trace.calls[first].is_read;
-        !trace.calls[before].sends(field.value()) && trace.origin(at, field.value()).is_some_and(was_written)
-    });
-    was_deleted || (is_small_number(value) && is_elsewhere)
+    was_deleted || (is_small_number(value) && is_elsewhere(trace, before, at))
+}
+
+/// Whether a call names something of the run's own that an earlier one did not.
+fn is_elsewhere(trace: &Trace, before: At, at: At) -> bool {
+    let was_written = |(first, _): (At, SlotId)| first < at && !trace.calls[first].is_read;
+    let mut sent = trace.calls[at].inputs.iter().map(|field| field.value());
+    sent.any(|value| !trace.calls[before].sends(value) && trace.origin(at, value).is_some_and(was_written))
 }
 
 pub(super) fn links(trace: &Trace, sources: &Sources) -> Links {
@@ -137,35 +143,19 @@ fn link(trace: &Trace, id: SlotId, sources: &Sources) -> Option<Link> {
         }
     }
     let is_numbers = slot.values.iter().all(|(_, value)| is_small_number(value));
+    let is_named_so = |source: &SlotId| likeness(trace, id, *source) == 2;
     if is_numbers {
-        explained.retain(|source, values| {
-            likeness(trace, id, *source) == 2 && slot.seems_key()
-                || values.len() == slot.values.len()
-                    && (slot.seems_key() || follows(trace, id, &sources[source]))
+        explained.retain(|source, values| match slot.seems_key() {
+            true => values.len() == slot.values.len() || is_named_so(source),
+            false => values.len() == slot.values.len() && follows(trace, id, &sources[source]),
         });
-    }
-    // Free text, such as a tag, may happen to be a name. A key that is not the run's own was there to be seen.
-    let is_made_up = |(index, (at, value)): (usize, &(At, String))| {
-        !explained.values().any(|values| values.contains(&index))
-            && trace.origin(*at, value).is_some_and(|(_, first)| first == id)
-    };
-    if !is_numbers
-        && !slot.seems_name()
-        && !sources.contains_key(&id)
-        && slot.values.iter().enumerate().any(is_made_up)
-    {
-        explained.retain(|source, _| likeness(trace, id, *source) == 2);
+    } else if is_free_text(trace, id, sources) {
+        explained.retain(|source, _| is_named_so(source));
     }
     let score = |source: &SlotId| {
-        let (count, likeness) = (explained[source].len(), likeness(trace, id, *source));
-        let is_named_so = likeness == 2;
-        (
-            is_named_so,
-            count,
-            likeness,
-            trace.seems_to_create(trace.operation(*source)),
-            trace.slots[*source].seems_key(),
-        )
+        let is_plain_key =
+            (trace.seems_to_create(trace.operation(*source)), trace.slots[*source].seems_key());
+        (is_named_so(source), explained[source].len(), likeness(trace, id, *source), is_plain_key)
     };
     let mut ranked: Vec<_> = explained.keys().copied().collect();
     ranked.sort_by_key(|source| std::cmp::Reverse(score(source)));
@@ -186,9 +176,25 @@ fn link(trace: &Trace, id: SlotId, sources: &Sources) -> Option<Link> {
     Some(link)
 }
 
+/// Whether an input also took values that the caller made up. Then it is a title or a tag, which may happen to be
+/// some thing's name.
+fn is_free_text(trace: &Trace, id: SlotId, sources: &Sources) -> bool {
+    let slot = &trace.slots[id];
+    let may_name_target = slot.seems_name() || sources.contains_key(&id);
+    let is_made_up =
+        |(at, value): &(At, String)| trace.origin(*at, value).is_some_and(|(_, first)| first == id);
+    !slot.seems_key()
+        && (!may_name_target || trace.seems_to_create(trace.operation(id)))
+        && slot.values.iter().any(is_made_up)
+}
+
 /// Whether an input moves on to the things that are made later, as a key does and a count or a position does not.
 fn follows(trace: &Trace, id: SlotId, births: &BTreeSet<At>) -> bool {
     let values = &trace.slots[id].values;
+    let has_key = trace.operation(id).inputs.iter().any(|input| trace.slots[*input].seems_key());
+    if has_key && values.len() > 1 && trace.slots[id].distinct() == 1 {
+        return false;
+    }
     let Some(next_birth) = values.first().and_then(|(first, _)| births.range(first..).next()) else {
         return true;
     };
@@ -208,7 +214,7 @@ fn likeness(trace: &Trace, input: SlotId, source: SlotId) -> u8 {
     let name = &trace.slots[input].field.name;
     match trace.operation(input).noun().is_some_and(|own| own == noun) {
         _ if words::stems(name).contains(&noun) => 2,
-        true if names::noun(name).is_none() => 2,
+        true if names::owner(name).is_none() && words::split(name).len() < 2 => 2,
         is_alike => u8::from(is_alike),
     }
 }

@@ -22,7 +22,7 @@ impl Folder {
         let Some(key) = keys.key_in(input).filter(is_path) else { return Vec::new() };
         let (mut roots, mut are_parents_own, mut were_roots_there) = (BTreeSet::new(), true, true);
         for (at, path) in keys.all[key].sources.iter().flat_map(|source| &trace.slots[*source].values) {
-            let own = above(path).position(|folder| keys.births(key, *at, folder).next().is_some());
+            let own = above(path).position(|folder| keys.is_own(key, *at, folder));
             let root = above(path).next().map_or(String::new(), |root| format!("{root}/"));
             match own {
                 Some(distance) => are_parents_own &= distance == 0,

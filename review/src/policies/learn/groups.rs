@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use onrecord_guard::words::{self, Class};
 
 use super::fields::above;
-use super::flow::{self, Links, Sources};
+use super::flow::{Links, Sources};
 use super::names;
-use super::trace::{SlotId, Trace};
+use super::trace::{At, SlotId, Trace};
 
 /// In the order in which each kind first appears.
 pub(super) fn of(trace: &Trace, sources: &Sources, links: &Links, made: &[Vec<SlotId>]) -> Vec<Vec<SlotId>> {
@@ -45,7 +45,7 @@ pub(super) fn of(trace: &Trace, sources: &Sources, links: &Links, made: &[Vec<Sl
     groups
 }
 
-/// A source of the same kind, where a slot has a path below an own one, or a new name for what its call names.
+/// A source of the same kind, where a slot has a path above or below an own one, or a new name for what its call names.
 pub(super) fn kind_of_new_name(
     trace: &Trace,
     id: SlotId,
@@ -54,10 +54,10 @@ pub(super) fn kind_of_new_name(
     made: &[Vec<SlotId>],
 ) -> Option<SlotId> {
     let (slot, operation) = (&trace.slots[id], trace.operation(id));
-    let folders = slot.values.iter().flat_map(|(at, path)| above(path).map(|folder| (*at, folder)));
-    let mut own_folders = folders.flat_map(|(at, folder)| flow::births(trace, sources, at, folder));
-    if let Some((_, source)) = own_folders.find(|(_, source)| *source != id) {
-        return Some(source);
+    let is_nested =
+        |other: &&SlotId| **other != id && (lies_below(trace, id, **other) || lies_below(trace, **other, id));
+    if let Some(other) = sources.keys().find(is_nested) {
+        return Some(*other);
     }
     let name = &slot.field.name;
     let is_destination =
@@ -68,8 +68,10 @@ pub(super) fn kind_of_new_name(
     }
     let is_like = |source: &&SlotId| {
         let is_echoed_alike = trace.echoes(id).any(|echo| trace.echoes(**source).any(|it| it == echo));
+        let is_of_other_kind = names::owner(name).is_some_and(|noun| trace.noun(**source) != Some(noun));
         let source = &trace.slots[**source];
-        source.is_input && (is_destination || source.field.name == *name || is_echoed_alike)
+        source.is_input
+            && ((is_destination && !is_of_other_kind) || source.field.name == *name || is_echoed_alike)
     };
     // The last key of a path is that of the thing, and those before it are its containers'.
     let last_capture = operation.inputs.iter().rfind(|input| trace.slots[**input].is_path());
@@ -79,4 +81,12 @@ pub(super) fn kind_of_new_name(
         .filter(|input| **input != id && last_capture.is_none_or(|last| last == *input));
     let linked = named.filter_map(|input| links.get(input)).flat_map(|link| &link.sources);
     linked.flat_map(|source| &made[trace.slots[*source].operation]).find(is_like).copied()
+}
+
+fn lies_below(trace: &Trace, inner: SlotId, outer: SlotId) -> bool {
+    let is_outer = |at: At, folder: &str| {
+        trace.places(at, folder).iter().any(|(call, slot)| *slot == outer && *call < at)
+            && trace.origin(at, folder).is_some_and(|(first, _)| !trace.calls[first].is_read)
+    };
+    trace.slots[inner].values.iter().any(|(at, path)| above(path).any(|folder| is_outer(*at, folder)))
 }

@@ -109,6 +109,10 @@ impl<'a> Keys<'a> {
         births.filter(move |(_, slot)| self.key_in(*slot) == Some(key)).map(|(call, _)| call)
     }
 
+    pub(super) fn is_own(&self, key: KeyId, at: At, value: &str) -> bool {
+        self.births(key, at, value).next().is_some()
+    }
+
     pub(super) fn is_called(&self, key: KeyId, noun: &str) -> bool {
         self.all[key].sources.iter().any(|source| self.trace.noun(*source).as_deref() == Some(noun))
     }

@@ -109,12 +109,13 @@ pub(super) fn shown_by(keys: &Keys<'_>, read: &Operation, key: KeyId) -> Option<
         let is_of_kind = keys.is_named_after(read, key)
             || (!is_prose && words::stems(&field.selector).iter().any(|word| keys.is_called(key, word)));
         let is_own = |(at, value): &&(At, String)| {
+            let is_sure = !is_small_number(value) || is_of_kind;
             let mut births = keys.births(key, *at, value);
-            births.any(|birth| !is_small_number(value) || is_of_kind || repeats(keys, *at, birth))
+            births.any(|birth| is_sure || (!is_of_other_kind(keys, read, key) && repeats(keys, *at, birth)))
         };
         let (own, has_key_name) =
             (slot.values.iter().filter(is_own).count(), key_names.contains(&&*field.name));
-        let is_bare = is_prose || field.selector.ends_with("[*]") || names::noun(&field.name).is_none();
+        let is_bare = is_prose || field.selector.ends_with("[*]") || names::owner(&field.name).is_none();
         // A listing that the runs read only before they made anything has none of their things.
         let is_key =
             if own > 0 { has_key_name || is_bare } else { has_key_name && is_of_kind && is_at_same_route };

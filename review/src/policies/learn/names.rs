@@ -11,24 +11,32 @@ pub(super) fn is_place(name: &str) -> bool {
     let is_container =
         [Class::Container, Class::Parent, Class::Folder].iter().any(|it| words::ends_in(*it, name));
     let is_attribute = [Class::Attribute, Class::Incidental].iter().any(|it| words::starts_with(*it, name));
-    let is_key = words::is_key(name) && noun(name).is_some();
+    let is_key = words::is_key(name) && owner(name).is_some();
     is_container || (is_key && (!is_attribute || words::starts_with(Class::Container, name)))
 }
 
-/// `comment` for `add_comments_to_issue`, and `run` for `run_id`.
+/// What an operation is about: `comment` for `add_comments_to_issue`.
 pub(super) fn noun(name: &str) -> Option<String> {
-    let is_other = |word: &String| {
-        let classes = [Class::Manner, Class::Filler, Class::Move, Class::Routing];
+    last_noun(&words::split(name))
+}
+
+/// What a field is about: `run` for `run_id`, and nothing for `new_name`.
+pub(super) fn owner(field: &str) -> Option<String> {
+    let mut all = words::split(field);
+    all.pop_if(|last| words::is_key(last) || is_name(last));
+    last_noun(&all)
+}
+
+fn last_noun(all: &[String]) -> Option<String> {
+    let is_noun = |word: &&String| {
+        let others = [Class::Manner, Class::Filler, Class::Move, Class::Routing, Class::Destination];
         // Many verbs of the open class are nouns as well.
-        words::verb(word).is_some_and(|verb| verb != Verb::Open)
-            || classes.into_iter().any(|class| words::is(class, word))
-            || matches!(&*words::singular(word), "id" | "uid" | "uuid")
-            || [Class::Key, Class::Title].into_iter().any(|class| words::is(class, word))
+        words::verb(word).is_none_or(|verb| verb == Verb::Open)
+            && !others.iter().any(|it| words::is(*it, word))
     };
-    let all = words::split(name);
     let object = all.iter().take_while(|word| !words::is(Class::Preposition, word));
-    let last = object.filter(|word| !is_other(word)).last()?;
-    Some(words::singular(last)).filter(|noun| noun.chars().all(|c| c.is_ascii_alphanumeric()))
+    let last = words::singular(object.filter(is_noun).last()?);
+    last.chars().all(|c| c.is_ascii_alphanumeric()).then_some(last)
 }
 
 /// `wanted`, or with a number if that is taken.

@@ -24,22 +24,24 @@ pub(super) struct Probe {
 }
 
 impl Probe {
-    /// For the thing whose key, with its ancestors', is in `values`.
-    pub(super) fn of(keys: &Keys<'_>, key: KeyId, values: &Values) -> Option<Self> {
+    /// For the thing whose key, with its ancestors', is in `values`, and that one of `sources` makes.
+    pub(super) fn of(keys: &Keys<'_>, key: KeyId, values: &Values, sources: &[SlotId]) -> Option<Self> {
         let trace = keys.trace;
         let is_target = |input: &SlotId| trace.slots[*input].is_input && !trace.is_inner_capture(*input);
         let inputs = || keys.slots_with(key).filter(is_target);
         let reads = inputs().filter(|input| !trace.is_write(*input) && is_about_one(keys, key, *input));
         let made = reads.filter_map(|input| {
             let (read, denial) = (trace.operation(input), denial(keys, key, input));
-            let is_path = trace.slots[input].is_path();
-            let rank =
-                (denial.is_some(), is_path, keys.is_named_after(read, key), Reverse(read.inputs.len()));
             let absent = denial.and_then(|at| absent_pattern(keys, input, at));
-            Some((
-                Reverse(rank),
-                Self { request: requests::like(keys, read, values)?, input: Some(input), absent },
-            ))
+            let probe = Self { request: requests::like(keys, read, values)?, input: Some(input), absent };
+            let rank = (
+                sources.iter().filter(|source| probe.has_found(keys, **source)).count(),
+                denial.is_some(),
+                trace.slots[input].is_path(),
+                keys.is_named_after(read, key),
+                Reverse(read.inputs.len()),
+            );
+            Some((Reverse(rank), probe))
         });
         made.min_by_key(|(rank, _)| *rank).map(|(_, probe)| probe).or_else(|| {
             let mut inputs: Vec<_> = inputs().collect();

@@ -31,15 +31,19 @@ impl<'a> Recipe<'a> {
         });
         let (calls, delete) =
             deletes.iter().find_map(|it| Some((&it.calls, requests::like(keys, it.operation, &values)?)))?;
-        let check = Probe::of(keys, key, &values).filter(Probe::was_made).map(|probe| probe.request);
+        let check = Probe::of(keys, key, &values, &keys.all[key].sources)
+            .filter(Probe::was_made)
+            .map(|probe| probe.request);
         let name =
             writes.iter().filter(|it| it.grants() == Some(key)).find_map(|it| it.creation.as_ref()?.name);
         let list = Listing::best(keys, key, &Values::new(), name);
         let list = list.filter(|members| members.iter().any(|(member, _)| *member == "name"));
         let steps = [("delete", Some(delete)), ("check", check), ("list", list)];
         let steps = steps.into_iter().filter_map(|(step, members)| Some((step, inline(&members?)))).collect();
+        let names_it =
+            |write: &&Write<'_>| write.effect.named.iter().any(|input| keys.held(*input).contains(&key));
         let made_inside =
-            writes.iter().filter(|write| keys.input_with(write.effect.operation, key).is_some());
+            writes.iter().filter(|it| names_it(it) || (keys.all[key].is_tree && it.grants() == Some(key)));
         let children: BTreeSet<_> = made_inside.filter_map(Write::grants).collect();
         let holds = children.into_iter().filter_map(|child| contents(keys, key, child, &values)).collect();
         Some(Self { calls, resource, steps, holds })
@@ -66,9 +70,18 @@ fn captured(keys: &Keys<'_>, key: KeyId) -> (String, Values) {
     (parts.join("/"), values)
 }
 
-/// A read that takes the container's key and lists the children in it.
+/// A read that takes the container's key and lists the children in it. One that also lists what came with the
+/// container would stop every sweep.
 fn contents(keys: &Keys<'_>, container: KeyId, child: KeyId, values: &Values) -> Option<String> {
-    let is_inside =
-        |listing: &Listing| keys.input_with(keys.trace.operation(listing.slot), container).is_some();
-    Listing::all(keys, child, values).into_iter().find(is_inside).map(|listing| inline(&listing.members))
+    let lists_children = |listing: &Listing| {
+        let Some(input) = keys.input_with(keys.trace.operation(listing.slot), container) else {
+            return false;
+        };
+        let is_in_own = |at: At| keys.trace.slots[input].in_call(at).all(|it| keys.is_own(container, at, it));
+        keys.trace.slots[listing.slot]
+            .values
+            .iter()
+            .all(|(at, it)| !is_in_own(*at) || keys.is_own(child, *at, it))
+    };
+    Listing::all(keys, child, values).into_iter().find(lists_children).map(|listing| inline(&listing.members))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use onrecord_guard::Outcome;
+use onrecord_guard::{Outcome, words};
 
 use super::exchange::Exchange;
 use super::fields::{self, Field};
@@ -22,6 +22,7 @@ impl Routes {
         let mut routes = Self { keys: given_keys(calls, &paths), trees: HashSet::new() };
         routes.add_chosen_keys(calls, &paths);
         routes.add_like_keys(calls, &paths);
+        routes.add_folders(calls, &paths);
         routes.add_trees(calls, &paths);
         routes
     }
@@ -60,7 +61,8 @@ impl Routes {
         let start: String = path.iter().take(first_key.unwrap_or(0)).map(|word| format!("{word}/")).collect();
         call.inputs.iter_mut().for_each(|field| strip_start(field, &start));
         call.inputs.splice(0..0, captures);
-        Some(if route.is_empty() { "/".into() } else { route })
+        // With two keys of several segments, a path could be read in more than one way.
+        (route.matches("...}").count() < 2).then(|| if route.is_empty() { "/".into() } else { route })
     }
 
     /// The path with `*` for each key.
@@ -96,6 +98,7 @@ impl Routes {
                     let is_word = parents.get(last).is_some_and(|parents| parents.len() > 1);
                     let is_key = match call.method.as_deref() {
                         Some("DELETE" | "PATCH") => false,
+                        Some("POST") if call.status == Some(201) => is_echoed && !words::is_plural(last),
                         Some("POST") => is_echoed && deleted.contains(path) && !is_word,
                         _ if call.status == Some(201) || is_echoed || missing.contains(path) => true,
                         _ => !is_word && (parents.len() > 1 || deleted.contains(path)),
@@ -122,31 +125,37 @@ impl Routes {
         }
     }
 
-    /// A key has several segments where some value spells them as one, or three keys follow each other.
-    fn add_trees(&mut self, calls: &[Exchange], paths: &[Vec<String>]) {
-        let values = calls.iter().flat_map(|call| call.inputs.iter().chain(&call.outputs));
-        let joined: HashSet<_> = values.map(Field::value).filter(|value| value.contains('/')).collect();
-        let rooted = calls.iter().flat_map(|call| call.inputs.iter().chain(&call.outputs));
-        let links: HashSet<_> =
-            rooted.filter(|field| field.text.starts_with('/')).map(Field::value).collect();
+    /// The folders before a key are a part of it where a value spells them as one.
+    fn add_folders(&mut self, calls: &[Exchange], paths: &[Vec<String>]) {
+        let fields = || calls.iter().flat_map(|call| call.inputs.iter().chain(&call.outputs));
+        // A link spells a path too, but from a first slash. A full name spells its owner, who is no folder.
+        let is_path = |field: &&Field| {
+            let is_input = ["body", "query"].iter().any(|root| field.selector.starts_with(root));
+            !field.text.starts_with('/')
+                && (is_input || words::is_file(&field.name) || words::is_key(&field.name))
+        };
+        let spelled: HashSet<_> = fields().filter(is_path).map(Field::value).collect();
         for path in paths {
             for end in 1..path.len() {
                 let pattern = self.pattern(&path[..=end]);
-                // A link spells a path too: it has the API's words after a first slash, or between its keys.
-                let is_link =
-                    |start: usize| pattern[start] != "*" && links.contains(&*path[start..=end].join("/"));
-                let is_key = |start: &usize| {
-                    let mut from_first_key = pattern[*start..].iter().skip_while(|part| *part != "*");
+                let is_start = |start: &usize| {
+                    let from_first_key: Vec<_> =
+                        pattern[*start..].iter().skip_while(|part| *part != "*").collect();
                     (*start > 0 || pattern[0] == "*")
-                        && pattern[end] == "*"
-                        && from_first_key.all(|part| part == "*")
-                        && !is_link(*start)
-                        && joined.contains(&*path[*start..=end].join("/"))
+                        && !from_first_key.is_empty()
+                        && from_first_key.iter().all(|part| *part == "*")
+                        && spelled.contains(&*path[*start..=end].join("/"))
                 };
-                let Some(start) = (0..end).find(is_key) else { continue };
+                let Some(start) = (0..end).find(is_start) else { continue };
                 self.keys.extend((start..=end).map(|at| (path[..=at].to_vec(), path[at].len())));
             }
         }
+    }
+
+    /// A key has several segments where some value spells two as one, or three follow each other.
+    fn add_trees(&mut self, calls: &[Exchange], paths: &[Vec<String>]) {
+        let values = calls.iter().flat_map(|call| call.inputs.iter().chain(&call.outputs));
+        let joined: HashSet<_> = values.map(Field::value).filter(|value| value.contains('/')).collect();
         for path in paths {
             let pattern = self.pattern(path);
             let mut start = 0;
@@ -168,7 +177,7 @@ fn is_written(call: &Exchange) -> bool {
 
 /// The segments that a write had sent or got back before they first stood at that place in a path.
 fn given_keys(calls: &[Exchange], paths: &[Vec<String>]) -> HashMap<Vec<String>, usize> {
-    let (mut keys, mut words, mut given) = (HashMap::new(), HashSet::new(), HashSet::new());
+    let (mut keys, mut known, mut given) = (HashMap::new(), HashSet::new(), HashSet::new());
     for (call, path) in calls.iter().zip(paths) {
         for (at, segment) in path.iter().enumerate() {
             let stem = segment.rsplit_once(['.', ':']).map(|(stem, _)| stem);
@@ -176,11 +185,11 @@ fn given_keys(calls: &[Exchange], paths: &[Vec<String>]) -> HashMap<Vec<String>,
             // A number is another's key only after these very segments, and a word is one after any.
             let place = (at, if fields::is_small_number(segment) { &path[..=at] } else { &path[at..=at] });
             match key {
-                Some(key) if !words.contains(&place) => {
+                Some(key) if !known.contains(&place) => {
                     keys.entry(path[..=at].to_vec()).or_insert(key.len());
                 }
                 // A read may look for a name before a write gives it.
-                _ if call.succeeded() => words.extend([place]),
+                _ if call.succeeded() => known.extend([place]),
                 _ => {}
             }
         }

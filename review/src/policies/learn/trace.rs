@@ -150,7 +150,9 @@ impl Trace {
     }
 
     pub(super) fn says_created(&self, operation: &Operation) -> bool {
-        operation.calls.iter().any(|at| self.calls[*at].status == Some(201))
+        // Some servers answer 201 to any change.
+        operation.method.as_deref() != Some("PATCH")
+            && operation.calls.iter().any(|at| self.calls[*at].status == Some(201))
     }
 
     pub(super) fn seems_to_create(&self, operation: &Operation) -> bool {
@@ -164,7 +166,7 @@ impl Trace {
             Some(route) => {
                 route.rsplit('/').nth(1).filter(|word| !word.starts_with('{')).and_then(names::noun)
             }
-            None => names::noun(&field.name).filter(|_| words::is_key(&field.name)),
+            None => names::owner(&field.name).filter(|_| words::is_key(&field.name)),
         };
         own.or_else(|| self.operation(slot).noun())
     }
