@@ -272,6 +272,79 @@ fn verbs_in_paths_take_ids_and_names_in_bodies() {
 }
 
 #[test]
+fn a_path_in_a_body_makes_no_keys_of_the_apis_words() {
+    let job = |name: &str| {
+        format!(
+            r#"PUT /shelves/{name} => 201
+               PUT /shelves/{name}/books/{name}-1 => 201
+               POST /batch {{"path":"/shelves/{name}/books"}} => 200
+               DELETE /shelves/{name}/books/{name}-1 => 200
+            "#
+        )
+    };
+    let later = r#"PUT /shelves/mine => 201
+                   PUT /shelves/mine/books/a => 201
+                 ! PUT /shelves/theirs/books/a => 201
+                 ! POST /batch {"path":"/shelves/mine/books"} => 200
+                 ! GET /shelves/theirs/delete => 200
+                   DELETE /shelves/mine/books/a => 200"#;
+    learn(record_requests, &(job("spring") + &job("summer")), later)
+        .has(&[r#"request = "PUT /shelves/{shelve}/books/{book}""#]);
+}
+
+#[test]
+fn a_name_that_repeats_in_each_container_is_a_key_there_and_nowhere_else() {
+    let job = |name: &str| {
+        format!(
+            r#"POST /repos {{"name":"{name}"}} => 201 {{"name":"{name}"}}
+               POST /repos/{name}/branches {{"new_branch_name":"work"}} => 201 {{"name":"work"}}
+               DELETE /repos/{name}/branches/work => 200
+               DELETE /repos/{name} => 200
+            "#
+        )
+    };
+    let later = r#"POST /repos {"name":"mine"} => 201 {"name":"mine"}
+                   POST /repos/mine/branches {"new_branch_name":"theirs"} => 201 {"name":"theirs"}
+                 ! DELETE /repos/theirs => 200
+                 ! DELETE /repos/mine/branches/main => 200
+                   DELETE /repos/mine/branches/theirs => 200"#;
+    learn(record_requests, &(job("spring") + &job("summer")), later);
+}
+
+#[test]
+fn a_tag_that_happens_to_be_a_name_is_no_key_and_each_root_has_its_rule() {
+    let job = |name: &str| {
+        format!(
+            r#"get_file {{"path":"team/plan"}} => A plan
+               create_folder {{"path":"{name}"}} => ok
+               create_file {{"path":"{name}/a"}} => ok
+               create_file {{"path":"team/{name}-b"}} => ok
+               get_file {{"path":"{name}/a"}} => Text
+               add_tags {{"path":"{name}/a","tags":["{name}","new"]}} => ok
+               move_file {{"from":"{name}/a","to":"{name}/c"}} => ok
+               add_tags {{"path":"team/{name}-b","tags":["new"]}} => ok
+            "#
+        )
+    };
+    let mistakes = r#"! create_file {"path":"other/x"} => ok
+                      ! create_file {"path":"team/sub/x"} => ok
+                      ! add_tags {"path":"winter/a","tags":["x"]} => ok
+                        add_tags {"path":"winter/c","tags":["any/thing"]} => ok"#;
+    learn(record_tools, &(job("spring") + &job("summer")), &(job("winter") + mistakes));
+}
+
+#[test]
+fn a_read_that_no_run_made_is_used_and_marked_as_untried() {
+    // The failed call only puts its tool on the list.
+    let job = r#"add_user {"name":"ana"} => ok
+                 rename_user {"name":"ana","new_name":"ann"} => ok
+                 list_users {} => error busy"#;
+    let learned = learn(record_tools, job, r#"! rename_user {"name":"bo","new_name":"b"} => ok"#);
+    learned.has(&[r#"listing = { tool = "list_users""#, r#"to = "user/{args.new_name}""#]);
+    assert!(learned.said.contains("do not show that the guard would find a taken name"), "{}", learned.said);
+}
+
+#[test]
 fn a_servers_names_write_no_rules_and_a_redaction_mark_is_no_key() {
     let learned = learn(
         record_tools,

@@ -71,7 +71,7 @@ pub(super) fn kind_of_new_name(
         let is_of_other_kind = names::owner(name).is_some_and(|noun| trace.noun(**source) != Some(noun));
         let source = &trace.slots[**source];
         source.is_input
-            && ((is_destination && !is_of_other_kind) || source.field.name == *name || is_echoed_alike)
+            && (source.field.name == *name || (!is_of_other_kind && (is_destination || is_echoed_alike)))
     };
     // The last key of a path is that of the thing, and those before it are its containers'.
     let last_capture = operation.inputs.iter().rfind(|input| trace.slots[**input].is_path());
@@ -85,8 +85,8 @@ pub(super) fn kind_of_new_name(
 
 fn lies_below(trace: &Trace, inner: SlotId, outer: SlotId) -> bool {
     let is_outer = |at: At, folder: &str| {
-        trace.places(at, folder).iter().any(|(call, slot)| *slot == outer && *call < at)
-            && trace.origin(at, folder).is_some_and(|(first, _)| !trace.calls[first].is_read)
+        let began_there = |(first, _)| first < at && trace.slots[outer].in_call(first).any(|it| it == folder);
+        trace.origin(at, folder).is_some_and(began_there)
     };
     trace.slots[inner].values.iter().any(|(at, path)| above(path).any(|folder| is_outer(*at, folder)))
 }
