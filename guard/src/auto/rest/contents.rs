@@ -22,7 +22,7 @@ pub(super) fn listings_at(route: Route) -> Vec<Route> {
             ["list", "search"].map(|verb| route.with_word(length - 1, verb)).into()
         }
         Some(Verb::Read) => vec![route.with_word(length - 1, route.text(length))],
-        _ if route.is_key(length) => Vec::new(),
+        _ if route.is_key(length) || words::ends_in(Class::Singleton, route.text(length)) => Vec::new(),
         _ => vec![route],
     }
 }

@@ -64,10 +64,10 @@ impl Guess<'_> {
         let (route, length) = (self.route.clone(), self.route.len());
         let word = route.text(length);
         let is_listed = self.listing_at(&route)?.is_some();
-        let is_object = || Ok(self.thing_at(length)?.is_some_and(|thing| thing.members().next().is_some()));
+
         let is_collection = match self.operation.and_then(|operation| operation.verb) {
             _ if is_listed => true,
-            _ if is_object()? => false,
+            _ if self.is_object(length)? => false,
             // Generated documents call every POST a create. One with a path for what it makes is.
             Some(Verb::Create) if self.operation.is_some_and(|operation| !operation.made.is_empty()) => true,
             Some(Verb::Create | Verb::Add) | None => {
@@ -101,7 +101,8 @@ impl Guess<'_> {
     fn post_to_unknown_item(&mut self, subject: &Subject) -> Asked<()> {
         let length = subject.length;
         let collection = self.route.shortened(length - 1);
-        if !is_word(self.route.text(length)) {
+        let last = self.route.text(length);
+        if !is_word(&last.replace('.', "-")) {
             return self.change(subject);
         }
         // In `/repos/acme/site/issues` a collection stands there.
@@ -152,6 +153,10 @@ impl Guess<'_> {
                     && (is_plain || self.request.method != "DELETE")
             }
             Outcome::Missing => self.request.method != "PUT",
+            // Where the caller picks the names, any word may be one.
+            _ if answer.status.is_none() && self.right_to(&[self.route.exact(parent.length)])?.is_some() => {
+                false
+            }
             _ => is_plain || self.request.method != "DELETE",
         })
     }

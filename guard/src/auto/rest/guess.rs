@@ -124,6 +124,12 @@ impl<'a> Guess<'a> {
         Ok(self.thing_at(length)?.is_some_and(|thing| thing.members().any(is_its_name)))
     }
 
+    /// Whether a look shows an object with something in it, that lists nothing.
+    pub(super) fn is_object(&self, length: usize) -> Asked<bool> {
+        let has_members = self.thing_at(length)?.is_some_and(|thing| thing.members().next().is_some());
+        Ok(has_members && self.listing_at(&self.route.shortened(length))?.is_none())
+    }
+
     pub(super) fn fields(&self, noun: &str) -> Fields {
         Fields::of(self.request, noun)
     }

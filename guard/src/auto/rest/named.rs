@@ -129,7 +129,10 @@ impl Guess<'_> {
             if parent.right.is_some() {
                 return Ok(Some(parent));
             }
-            if !self.is_named_thing(length_of_parent)? {
+            let is_single = length_of_parent == length - 1
+                && !words::is_plural(self.route.text(length_of_parent))
+                && self.is_object(length_of_parent)?;
+            if !is_single && !self.is_named_thing(length_of_parent)? {
                 continue;
             }
             let word = self.route.text(length - 1);
