@@ -167,6 +167,15 @@ impl Answer {
         })
     }
 
+    /// Whether it only redirects `target` to the same path with or without a last slash.
+    pub fn moves_slash(&self, target: &str) -> bool {
+        let path = |url: &str| url.split('?').next().unwrap_or("").to_owned();
+        let location = self.location.as_deref().and_then(|location| Json::parse(location)?.string());
+        let is_redirect = ["301", "302", "307", "308"].iter().any(|status| self.has_status(status));
+        is_redirect
+            && location.is_some_and(|location| path(&location).ends_with(&path(&with_other_ending(target))))
+    }
+
     pub(crate) fn has_status(&self, status: &str) -> bool {
         self.status.as_deref() == Some(status)
     }
@@ -185,6 +194,12 @@ impl Answer {
     pub fn text(&self) -> String {
         self.text.as_deref().and_then(|text| Json::parse(text)?.string()).unwrap_or_default().into_owned()
     }
+}
+
+/// The same target with a last slash if it has none, and else without.
+pub fn with_other_ending(target: &str) -> String {
+    let (path, query) = target.split_at(target.find('?').unwrap_or(target.len()));
+    path.strip_suffix('/').map_or(format!("{path}/{query}"), |path| format!("{path}{query}"))
 }
 
 fn total_in(headers: &HeaderMap) -> Option<usize> {

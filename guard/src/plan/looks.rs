@@ -111,10 +111,6 @@ impl Plan {
             .request()
             .and_then(|request| request.header("if-none-match"))
             .is_some_and(|tag| tag == "*");
-        // A redirect from one spelling of the path to the other is no thing of its own.
-        if answer.has_status("301") || answer.has_status("308") {
-            return if seen.absent.is_empty() { Err(unclear(answer)) } else { Ok(()) };
-        }
         if is_absent || (is_conditional && answer.outcome != Outcome::Succeeded) {
             seen.absent.extend(look.sought.iter().flatten().cloned());
             seen.found_nothing = self.claimed.is_empty();

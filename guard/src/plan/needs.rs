@@ -9,7 +9,7 @@ use onrecord_wire::reply::{Refusal, RefusalCode};
 use crate::action::{Body, Unclear, brief, repeated_key, segments};
 use crate::policy::{ProbeRule, Rule, Thing};
 use crate::template::{Gaps, Root, Scope, Template};
-use crate::{Action, Answer, OwnRequest, Resource};
+use crate::{Action, Answer, OwnRequest, Resource, with_other_ending};
 
 /// Creates that only choose a name wait for one of this many locks for their kind.
 const NAME_LOCKS: usize = 61;
@@ -240,7 +240,7 @@ impl ProbeRule {
         if let (Some(request), [OwnRequest::Rest { method, target, body }]) = (with_slash, &requests[..])
             && segments(target, true).is_ok_and(|probed| probed == request.segments)
         {
-            let target = target.strip_suffix('/').map_or(format!("{target}/"), str::to_owned);
+            let target = with_other_ending(target);
             requests.push(OwnRequest::Rest { method: method.clone(), target, body: body.clone() });
         }
         Ok(requests)

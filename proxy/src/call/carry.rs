@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use onrecord_guard::{Answer, OwnRequest};
+use onrecord_guard::{Answer, OwnRequest, with_other_ending};
 use onrecord_recorder::journal::Door;
 use onrecord_wire::json::quote;
 use onrecord_wire::reply::{RefusalCode, Stop};
@@ -175,10 +175,23 @@ impl Probes<'_> {
 
 impl Prober for Probes<'_> {
     fn run<'a>(&'a self, request: &'a OwnRequest) -> BoxFuture<'a, Answer> {
-        Box::pin(async move {
+        let run = async |request: &OwnRequest| {
             in_time(self.calls.run(request))
                 .await
                 .unwrap_or_else(|reply| Answer::lost(&self.note_failure(reply)))
+        };
+        Box::pin(async move {
+            match (run(request).await, request) {
+                (answer, OwnRequest::Rest { method, target, body }) if answer.moves_slash(target) => {
+                    run(&OwnRequest::Rest {
+                        method: method.clone(),
+                        target: with_other_ending(target),
+                        body: body.clone(),
+                    })
+                    .await
+                }
+                (answer, _) => answer,
+            }
         })
     }
 

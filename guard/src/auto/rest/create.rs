@@ -67,6 +67,7 @@ impl Guess<'_> {
     pub(super) fn create_in(
         &mut self,
         collection: &Route,
+        noun: &str,
         parent: Option<Subject>,
         says_so: bool,
     ) -> Asked<()> {
@@ -75,17 +76,24 @@ impl Guess<'_> {
         {
             return self.create_at(parent.length, Vec::new());
         }
-        let noun = words::singular(collection.text(collection.len()));
-        let (fields, is_lever) = (self.fields(&noun), words::ends_in(Class::Lever, &noun));
-        let new = self.new_thing(collection, &noun, &fields, parent.as_ref())?;
+
+        let (fields, is_lever) = (self.fields(noun), words::ends_in(Class::Lever, noun));
+        let new = self.new_thing(collection, noun, &fields, parent.as_ref())?;
         let is_only_lent = parent.as_ref().is_some_and(|parent| parent.right == Some(Right::LentInside));
+        let is_in_own = parent.as_ref().is_some_and(|parent| parent.right == Some(Right::Created));
         let mut required = self.required_for(&new, &fields, parent)?;
         if is_lever && (required.is_empty() || is_only_lent) {
             return self.refuse("what it makes changes something else, and nothing shows that to be yours");
         }
-        let (listing, wanted) = (self.listing_for(collection, says_so)?, unique_names(&fields, &noun));
+        let (listing, wanted) = (self.listing_for(collection, says_so)?, unique_names(&fields, noun));
         if let (None, None, Some(name)) = (&listing, new.chosen, wanted.first()) {
             required.extend(self.taken_by_name(collection, name)?);
+        }
+        // Nothing else shows that a 404 at the path which the guard guesses for it means anything.
+        let is_documented = self.operation.is_some_and(|operation| !operation.made.is_empty());
+        if new.chosen.is_some() && listing.is_none() && !is_documented && !is_in_own && !self.known.is_offline
+        {
+            return self.refuse("it gives the key itself, and no listing shows whether that is taken");
         }
         let mut probes = self.documented_probes(&new, &fields);
         let may_change = self.operation.is_some_and(|operation| operation.may_change);
@@ -109,7 +117,7 @@ impl Guess<'_> {
             }
             _ => new.names(),
         };
-        let aliases = [aliases(&new.kind, &noun), documented.iter().skip(1).cloned().collect()].concat();
+        let aliases = [aliases(&new.kind, noun), documented.iter().skip(1).cloned().collect()].concat();
         let signs = [
             (!probes.is_empty()).then_some("seen-absent"),
             listing.as_ref().map(|_| "listed-before"),
@@ -117,11 +125,11 @@ impl Guess<'_> {
             says_so.then_some("new-id"),
         ];
         let evidence: Vec<_> = signs.into_iter().flatten().map(str::to_owned).collect();
-        let title = fields.in_class(Class::Title, &noun).first().copied().or(new.chosen);
+        let title = fields.in_class(Class::Title, noun).first().copied().or(new.chosen);
 
         let rule = self.rule(&format!("Creates a {noun}."));
         rule.things("requires", &required).things("grants", &[names]).list("aliases", &aliases);
-        rule.raw("evidence", &strings(&evidence)).items("probe", &probes).text("stamp", &created_at(&noun));
+        rule.raw("evidence", &strings(&evidence)).items("probe", &probes).text("stamp", &created_at(noun));
         rule.text("name", &format!("{{{}?}}", title.map_or("body.name", |field| &field.way)));
         if let Some((target, items)) = listing {
             rule.raw("listing", &new.listing(&target, &items, &wanted));

@@ -63,6 +63,18 @@ impl Guess<'_> {
     fn post(&mut self, parent: Option<Subject>) -> Asked<()> {
         let (route, length) = (self.route.clone(), self.route.len());
         let word = route.text(length);
+        let parent = match parent {
+            None => self.needed_parent(length)?,
+            known => known,
+        };
+        // `/mine/_bulk_docs` puts documents into the thing itself.
+        if parent.as_ref().is_some_and(|parent| parent.right.is_some() && parent.length == length - 1)
+            && let [manner, noun] = &words::stems(word)[..]
+            && words::is(Class::Manner, manner)
+            && words::is_plural(word)
+        {
+            return self.create_in(&route.shortened(length - 1), noun, self.subject(length - 1)?, false);
+        }
         let is_listed = self.listing_at(&route)?.is_some();
 
         let is_collection = match self.operation.and_then(|operation| operation.verb) {
@@ -84,7 +96,7 @@ impl Guess<'_> {
                 && !is_action
                 && length - parent.as_ref().map_or(length, |parent| parent.length) <= 2 =>
             {
-                self.create_in(&route, parent, false)
+                self.create_in(&route, &words::singular(word), parent, false)
             }
             Some(parent)
                 if self.is_near(&parent) && !(parent.right.is_some() && self.is_named_thing(length)?) =>
@@ -122,7 +134,9 @@ impl Guess<'_> {
                 self.refuse("it may overwrite whatever has the same name; send it without that")
             }
             true => self.by_key(&collection, false),
-            false if is_envelope => self.create_in(&collection, self.subject(length - 1)?, true),
+            false if is_envelope => {
+                self.create_in(&collection, &collection.noun(length - 1), self.subject(length - 1)?, true)
+            }
             false => self.refuse("nothing shows what this route does"),
         }
     }

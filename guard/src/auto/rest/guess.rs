@@ -72,19 +72,27 @@ impl<'a> Guess<'a> {
             *right != Right::LentBelow || route.is_key(length) || !is_word(route.text(length))
         });
         let is_number = route.text(length).parse::<u64>().is_ok() && !is_unique(route.text(length));
-        if !route.is_key(length) || (right.is_some() && !is_number) {
+        // As in `/variables/name/limit`.
+        let is_by_field = length > route.start + 2
+            && [Class::Name, Class::Id]
+                .into_iter()
+                .any(|class| words::ends_in(class, route.text(length - 1)))
+            && !words::is_plural(route.text(length - 1));
+        let collection = length - 1 - usize::from(is_by_field);
+        if !(route.is_key(length) || is_by_field) || (right.is_some() && !is_number) {
             return Ok(Subject { length, names, right });
         }
-        let sought = self.guesser.key_of(route, length - 1);
+        let sought = self.guesser.key_of(route, collection);
         let Some((thing, key)) =
             self.thing_at(length)?.and_then(|thing| Some((thing, literal(sought.keys_of(thing).first()?)?)))
         else {
             return Ok(Subject { length, names, right });
         };
-        if key.trim_matches('\'') != route.text(length) {
+        if is_by_field || key.trim_matches('\'') != route.text(length) {
             names.drain(..usize::from(is_number));
-            let mut own = route.names_in(length - 1, &key);
-            own.remove(own.len() - 2);
+            // An exact name is a path, so another key does not stand for it.
+            let mut own = route.names_in(collection, &key);
+            own.retain(|name| !name.starts_with(&route.exact(collection)));
             names.splice(0..0, own);
         }
         // It may have been made below its parent, and be reached without it.

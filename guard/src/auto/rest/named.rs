@@ -123,7 +123,7 @@ impl Guess<'_> {
     }
 
     /// The thing in which a new one at this length would lie, unless it is a folder or the new one only adds to it.
-    fn needed_parent(&self, length: usize) -> Asked<Option<Subject>> {
+    pub(super) fn needed_parent(&self, length: usize) -> Asked<Option<Subject>> {
         for length_of_parent in (self.route.start + 1..length).rev().take(3) {
             let parent = self.subject_at(length_of_parent)?;
             if parent.right.is_some() {

@@ -52,7 +52,9 @@ impl RestGuesser {
             .filter(|alias| alias.alias_of.as_ref() == Some(&holding.resource))
             .map(|alias| alias.resource.key());
         for address in std::iter::once(key.clone()).chain(aliases) {
-            let route = with_key(&item, length - 1, &address);
+            let mut route = with_key(&item, length - 1, &address);
+            // A collection's path may end in a slash where its items' paths do not.
+            route.ends_in_slash ^= known.get(&route.target(length))?.moves_slash(&route.target(length));
             let answer = known.get(&route.target(length))?;
             let keys = answer.result().map(|result| sought.keys(result)).unwrap_or_default();
             // A number may lead to another thing than the one whose id it is.

@@ -141,6 +141,10 @@ impl Guess<'_> {
         Ok(Some(match verb {
             _ if has_other_verb => Named { verb: Verb::Open, route: before },
             _ if noun.is_empty() || !is_word(&noun) => Named { verb, route: before },
+            // `/deployments/3/create_run` makes a run in it.
+            Verb::Create if route.is_key(length - 1) => {
+                Named { verb, route: route.with_word(length - 1, &noun) }
+            }
             // `/runs/delete-tag` is about a part of a run.
             _ if has_subject && words::stems(&noun) != words::stems(route.text(length - 1)) => {
                 Named { verb: Verb::Change, route: before }
@@ -162,7 +166,9 @@ impl Guess<'_> {
                 Ok(())
             }
             Some(subject) if subject.length == length => self.act_on(&subject),
-            parent if matches!(verb, Verb::Create | Verb::Add) => self.create_in(&route, parent, true),
+            parent if matches!(verb, Verb::Create | Verb::Add) => {
+                self.create_in(&route, &words::singular(route.text(length)), parent, true)
+            }
             _ if self.names_own_kind(&route) => self.by_key(&route, verb == Verb::Delete),
             Some(parent) if verb != Verb::Delete && parent.right.is_some() => self.act_on(&parent),
             _ => self.refuse("nothing in it shows what it would change"),
