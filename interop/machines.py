@@ -39,7 +39,9 @@ class Things(BaseHTTPRequestHandler):
         is_missing = self.command == "GET" and self.path.startswith("/things/")
         if self.command == "PUT":
             self.server.things.add(self.path)
-        self.send_response(404 if is_missing and self.path not in self.server.things else 200)
+        found = 201 if self.command == "PUT" else 200
+        self.send_response(404 if is_missing and self.path not in self.server.things else found)
+        self.send_header("Location", self.path)
         self.send_header("Content-Length", "0")
         self.end_headers()
 

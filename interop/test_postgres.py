@@ -124,9 +124,9 @@ def test_format_1_is_read_and_a_newer_one_refused(lab, database, machine):
     # Releases that share a store must number their locks alike.
     assert database.sql("SELECT DISTINCT lock FROM onrecord.holders") == "-2442544293010640152"
 
-    database.sql("UPDATE onrecord.store SET format = 2")
+    database.sql("UPDATE onrecord.store SET format = 3")
     refused = one.onrecord("owned", check=False)
-    assert refused.returncode == 2 and "format 2" in refused.stderr and "upgrade" in refused.stderr
+    assert refused.returncode == 2 and "format 3" in refused.stderr and "upgrade" in refused.stderr
 
 
 def test_a_replaced_store_is_refused(database, machine):

@@ -12,6 +12,19 @@ import pytest
 from conftest import HERE
 from machines import KEY, entities, until
 
+NEW_IDS = """
+version = 2
+
+[[rule]]
+request = "GET /seen/*"
+shows = ["thing/{location|match('[^/]+$')}"]
+
+[[rule]]
+request = "PUT /seen/*"
+grants = ["thing/{location|match('[^/]+$')}"]
+evidence = ["created-status"]
+"""
+
 
 def test_ownership_is_shared_and_swept_from_elsewhere(lab, machines):
     one, two = machines
@@ -151,3 +164,35 @@ def test_the_documented_query_reads_several_machines(lab, machines):
     script = "import duckdb, json, sys; print(json.dumps(duckdb.sql(sys.argv[1]).fetchall()))"
     rows = json.loads(lab.run(str(HERE / ".tools/readers/bin/python"), "-c", script, query).stdout)
     assert rows == [["m0", "ana", 2, 0], ["m1", "bo", 2, 1]]
+
+
+def test_an_approval_a_loan_and_the_changes_reach_a_running_proxy(machines, upstream):
+    one, two = machines
+    upstream.things |= {"/things/a", "/things/b"}
+    ana = one.guarded("ana", "--workspace", "w", "--run", "r")
+    assert ana.call("DELETE", "/things/a").refusal == "not-owned"
+    [refused] = two.report("approve")
+    two.onrecord("approve", refused["run"], refused["call"])
+    with ThreadPoolExecutor(4) as pool:
+        replies = list(pool.map(lambda _: ana.call("DELETE", "/things/a"), range(4)))
+    assert sum(reply.is_ok for reply in replies) == upstream.seen.count("DELETE /things/a") == 1
+
+    two.onrecord("owned", "grant", "thing/b", "--owner", "ana", "--below")
+    ana.call("DELETE", "/things/b").own()
+    ana.call("PUT", "/things/c").own()
+    changes = [(row["effect"], row["resource"]) for row in two.report("changes", "--since", "1h")]
+    assert changes == [("deleted", "thing/a"), ("deleted", "thing/b"), ("created", "thing/c")]
+
+
+def test_an_id_that_one_machine_was_shown_is_not_new_on_another(lab, machines):
+    one, two = machines
+    (lab.folder / "new.toml").write_text(NEW_IDS)
+    flags = ("--guard", "new.toml", "--workspace", "w")
+    ana = one.rest("--owner", "ana", *flags)
+    ana.call("GET", "/seen/old").own()
+    ana.process.terminate()
+    ana.process.wait()
+    bo = two.rest("--owner", "bo", *flags)
+    for name in ("old", "fresh"):
+        bo.call("PUT", f"/seen/{name}").own()
+    assert one.owned() == {"thing/fresh": "bo"}

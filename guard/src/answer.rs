@@ -167,13 +167,14 @@ impl Answer {
         })
     }
 
-    /// Whether it only redirects `target` to the same path with or without a last slash.
-    pub fn moves_slash(&self, target: &str) -> bool {
-        let path = |url: &str| url.split('?').next().unwrap_or("").to_owned();
-        let location = self.location.as_deref().and_then(|location| Json::parse(location)?.string());
+    /// The read to make instead, if this only redirects `request` to its path with or without a last slash.
+    pub fn redirected(&self, request: &OwnRequest) -> Option<OwnRequest> {
+        let other = request.with_other_ending()?;
+        let OwnRequest::Rest { target, .. } = &other else { return None };
+        let location = Json::parse(self.location.as_deref()?)?.string()?;
         let is_redirect = ["301", "302", "307", "308"].iter().any(|status| self.has_status(status));
-        is_redirect
-            && location.is_some_and(|location| path(&location).ends_with(&path(&with_other_ending(target))))
+        let is_to_other = location.split('?').next()?.ends_with(target.split('?').next()?);
+        (is_redirect && is_to_other).then_some(other)
     }
 
     pub(crate) fn has_status(&self, status: &str) -> bool {
@@ -194,12 +195,6 @@ impl Answer {
     pub fn text(&self) -> String {
         self.text.as_deref().and_then(|text| Json::parse(text)?.string()).unwrap_or_default().into_owned()
     }
-}
-
-/// The same target with a last slash if it has none, and else without.
-pub fn with_other_ending(target: &str) -> String {
-    let (path, query) = target.split_at(target.find('?').unwrap_or(target.len()));
-    path.strip_suffix('/').map_or(format!("{path}/{query}"), |path| format!("{path}{query}"))
 }
 
 fn total_in(headers: &HeaderMap) -> Option<usize> {

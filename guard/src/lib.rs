@@ -28,7 +28,7 @@ pub mod words;
 mod xml;
 
 pub use action::{Action, RestBody};
-pub use answer::{Answer, Outcome, with_other_ending};
+pub use answer::{Answer, Outcome};
 pub use ledger::Ledger;
 pub use pinned::{Pinned, ToolRules};
 pub use plan::{Conceal, Look, Plan, Seen};

@@ -255,3 +255,15 @@ fn a_secret_that_is_an_id_stays_out_of_the_ledger() {
     assert!(!lab.stored().contains(&token));
     proxy.converse(&tool_call(2, "delete", json!({"id": token})), &tool_result(2, ""));
 }
+
+#[test]
+fn an_id_in_a_field_that_is_named_like_a_secret_stays_owned_after_a_restart() {
+    let lab = Lab::new();
+    lab.write("p.toml", POLICY.replace("result.id", "result.token").replace("args.id", "args.key"));
+    let start = || lab.stdio(&["--guard", "p.toml", "--owner", "ana"]);
+    let (mut proxy, token) = (start(), "q7Zp2LxV9mT4wRb8");
+    proxy.converse(&tool_call(1, "create", json!({})), &tool_result(1, &json!({"token": token}).to_string()));
+    proxy.finish();
+    start().converse(&tool_call(1, "delete", json!({"key": token})), &tool_result(1, ""));
+    assert!(owned(&lab).is_empty());
+}

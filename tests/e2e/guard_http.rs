@@ -3,9 +3,36 @@
 use serde_json::json;
 
 use crate::guard::owned;
-use crate::support::{Lab, Listening, Upstream, refusal_code, tool_call, tool_result};
+use crate::support::{Lab, Listening, Message, Upstream, refusal_code, tool_call, tool_result};
 
 const JSON: &str = "Content-Type: application/json";
+
+pub(crate) const BOXES: &str = r#"
+version = 1
+[[rule]]
+request = "GET /**"
+[[rule]]
+request = "POST /boxes"
+grants = ["box/{result.name}"]
+stamp = "{result.serial}"
+[[rule]]
+request = "POST /boxes/{box}/items"
+grants = ["box/{path.box}/item/{result.id}"]
+[[rule]]
+request = "DELETE /boxes/{box}"
+releases = ["box/{path.box}"]
+[[rule]]
+request = "DELETE /boxes/{box}/items/{id}"
+releases = ["box/{path.box}/item/{path.id}"]
+[[sweep]]
+resource = "box/{box}"
+check = { request = "GET /boxes/{path.box}", stamp = "{result.serial}" }
+delete = { request = "DELETE /boxes/{path.box}" }
+list = { request = "GET /boxes", finds = "box/{result[*].name}", name = "{result[*].name}" }
+[[sweep]]
+resource = "box/{box}/item/{id}"
+delete = { request = "DELETE /boxes/{path.box}/items/{path.id}" }
+"#;
 
 /// A request that must pass, answered with `status` and `body`.
 pub(crate) fn pass(proxy: &Listening, upstream: &Upstream, head: &str, status: &str, body: &str) {
@@ -16,33 +43,42 @@ pub(crate) fn pass(proxy: &Listening, upstream: &Upstream, head: &str, status: &
     assert_eq!(agent.read().text(), body);
 }
 
+/// A request that the proxy looks before. `answer` gives the status and body for each that the upstream gets.
+pub(crate) fn send(
+    proxy: &Listening,
+    upstream: &Upstream,
+    head: &str,
+    body: &str,
+    answer: impl Fn(&Message) -> (&'static str, &'static str),
+) -> Message {
+    upstream.serve_during(answer, || proxy.request(head, body).read())
+}
+
 #[test]
-fn conventions_look_at_a_collection_once_with_the_agents_credential() {
+fn conventions_look_first_with_the_agents_credential() {
     let lab = Lab::new();
     let (proxy, upstream) = lab.listen("rest", "", &["--guard", "auto"]);
     let as_ana = |request: &str| format!("{request}\nAuthorization: Bearer key-of-ana-1");
-    for (path, listing, status) in [("/limits", r#"{"max":1}"#, 403), ("/notes", "[]", 201)] {
-        let mut agent = proxy.request(&as_ana(&format!("POST {path}")), "");
-        let mut server = upstream.accept();
-        let look = server.read();
-        assert_eq!(
-            (look.start(), look.header("authorization")),
-            (&*format!("GET {path}"), Some("Bearer key-of-ana-1"))
-        );
-        server.respond("200 OK", listing);
-        if status == 201 {
-            let mut server = upstream.accept();
-            server.read();
-            server.respond("201 Created\nLocation: /notes/1", "");
+    let api = |request: &Message| {
+        assert!(request.head.contains("key-of-ana-1"), "{request:?}");
+        match (request.start(), request.text()) {
+            ("GET /limits", _) => ("200 OK", r#"{"max":1}"#),
+            ("GET /notes", _) => ("200 OK", "[]"),
+            ("POST /notes", "") => ("201 Created\nLocation: /notes/1", ""),
+            ("POST /notes", _) => ("201 Created", r#"{"id":2}"#),
+            ("DELETE /notes/1", _) => ("500 Oops", "{}"),
+            _ => ("404 Not Found", ""),
         }
-        assert_eq!(agent.read().status(), status);
-    }
-    pass(&proxy, &upstream, &as_ana("POST /notes"), "201 Created", r#"{"id":2}"#);
+    };
+    let status = |head: &str, body| send(&proxy, &upstream, head, body, api).status();
+    assert_eq!(status(&as_ana("POST /limits"), ""), 403);
+    assert_eq!(["", "{}"].map(|body| status(&as_ana(&format!("POST /notes\n{JSON}")), body)), [201; 2]);
     assert_eq!(owned(&lab), ["note/1", "note/2"]);
 
-    let other_account = proxy.request("DELETE /notes/1\nAuthorization: Bearer key-of-bo-22", "").read();
+    let as_bo = "DELETE /notes/1\nAuthorization: Bearer key-of-bo-22";
+    let other_account = send(&proxy, &upstream, as_bo, "", |_| ("404 Not Found", ""));
     assert_eq!((other_account.status(), other_account.header("onrecord-refusal")), (403, Some("not-owned")));
-    pass(&proxy, &upstream, "DELETE /notes/1\nX-Api-Key: key-of-ana-1", "500 Oops", "{}");
+    assert_eq!(status("DELETE /notes/1\nX-Api-Key: key-of-ana-1", ""), 500);
     upstream.close();
     assert_eq!(proxy.request(&as_ana("DELETE /notes/2"), "").read().status(), 502);
     assert_eq!(owned(&lab), ["note/2"], "a 500 may have deleted it, and an unsent call cannot have");
@@ -130,4 +166,45 @@ fn an_openapi_document_may_be_yaml_at_a_url() {
         ])
     });
     assert!(ran.stdout.contains(r#"releases = [["pet/{path.petId}""#), "{ran:?}");
+}
+
+#[test]
+fn a_signed_request_keeps_its_host_and_its_owner_whatever_its_signature() {
+    let lab = Lab::new();
+    lab.write("p.toml", BOXES);
+    let (proxy, upstream) = lab.listen("rest", "", &["--guard", "p.toml", "--keep-host"]);
+    let signed = |request: &str, key: &str, signature: &str| {
+        format!(
+            "{request}\nHost: localhost:9\nAuthorization: AWS4-HMAC-SHA256 Credential={key}/20260101/r/s3/aws4_request, \
+             SignedHeaders=host, Signature={}",
+            signature.repeat(64)
+        )
+    };
+    let api = |request: &Message| {
+        assert_eq!(request.header("host"), Some("localhost:9"));
+        ("201 Created", r#"{"name":"a"}"#)
+    };
+    let status = |head: String| send(&proxy, &upstream, &head, "", api).status();
+    assert_eq!(status(signed("POST /boxes", "KEYOFANA", "a")), 201);
+    assert_eq!(status(signed("DELETE /boxes/a", "KEYOFBO", "a")), 403);
+    assert_eq!(status(signed("DELETE /boxes/a", "KEYOFANA", "b")), 201);
+}
+
+#[test]
+fn a_delete_waits_for_a_create_in_the_thing_and_then_finds_anothers_work() {
+    let lab = Lab::new();
+    lab.write("p.toml", BOXES);
+    let [(ana, upstream), (bo, same)] = ["ana", "bo"]
+        .map(|owner| lab.listen("rest", "", &["--guard", "p.toml", "--workspace", "w", "--owner", owner]));
+    pass(&ana, &upstream, "POST /boxes", "201 Created", r#"{"name":"a"}"#);
+    let mut creating = bo.request("POST /boxes/a/items", "");
+    let mut server = same.accept();
+    server.read();
+    let mut deleting = ana.request("DELETE /boxes/a", "");
+    // Had the delete gone out, it would come before this read.
+    pass(&ana, &upstream, "GET /boxes", "200 OK", "[]");
+    server.respond("201 Created", r#"{"id":1}"#);
+    assert_eq!(creating.read().status(), 201);
+    assert_eq!(deleting.read().header("onrecord-refusal"), Some("not-owned"));
+    assert!(upstream.is_untouched());
 }

@@ -5,6 +5,7 @@
 #![cfg(test)]
 #![cfg(unix)]
 
+mod approvals;
 mod bridge_to_http;
 mod bridge_to_stdio;
 mod claims;

@@ -1,35 +1,8 @@
 use serde_json::{Value, json};
 
 use crate::guard::owned;
-use crate::guard_http::pass;
-use crate::support::{BINARY, Lab, Ran, Upstream};
-
-const POLICY: &str = r#"
-version = 1
-[[rule]]
-request = "GET /**"
-[[rule]]
-request = "POST /boxes"
-grants = ["box/{result.name}"]
-stamp = "{result.serial}"
-[[rule]]
-request = "POST /boxes/{box}/items"
-grants = ["box/{path.box}/item/{result.id}"]
-[[rule]]
-request = "DELETE /boxes/{box}"
-releases = ["box/{path.box}"]
-[[rule]]
-request = "DELETE /boxes/{box}/items/{id}"
-releases = ["box/{path.box}/item/{path.id}"]
-[[sweep]]
-resource = "box/{box}"
-check = { request = "GET /boxes/{path.box}", stamp = "{result.serial}" }
-delete = { request = "DELETE /boxes/{path.box}" }
-list = { request = "GET /boxes", finds = "box/{result[*].name}", name = "{result[*].name}" }
-[[sweep]]
-resource = "box/{box}/item/{id}"
-delete = { request = "DELETE /boxes/{path.box}/items/{path.id}" }
-"#;
+use crate::guard_http::{BOXES, pass, send};
+use crate::support::{BINARY, Lab, Message, Ran, Upstream};
 
 /// Runs a sweep, which must make exactly the requests of `script`.
 fn sweep(lab: &Lab, upstream: &Upstream, flags: &[&str], script: &[(&str, &str, &str)]) -> (i32, Value) {
@@ -59,7 +32,7 @@ fn sweep(lab: &Lab, upstream: &Upstream, flags: &[&str], script: &[(&str, &str, 
 #[test]
 fn a_sweep_lists_first_takes_children_first_and_spares_what_was_made_anew() {
     let lab = Lab::new();
-    lab.write("p.toml", POLICY);
+    lab.write("p.toml", BOXES);
     let (proxy, upstream) = lab.listen("rest", "", &["--guard", "p.toml", "--tag", "suite=a"]);
     for name in ["anew", "stuck", "fine"] {
         pass(
@@ -123,4 +96,35 @@ fn a_policy_is_guessed_from_a_live_server_and_reads_back() {
     lab.write("p.toml", &guessed.stdout);
     assert_eq!(Ran::from(lab.onrecord(&["demo"]).output().unwrap()).code, 0);
     assert!(lab.run(&["policy", "test", "p.toml"]).stdout.ends_with("1 of 5 calls would be refused.\n"));
+}
+
+#[test]
+fn a_sweep_leaves_what_was_lent_or_holds_anothers_work_and_names_an_unproved_create() {
+    let lab = Lab::new();
+    let (proxy, upstream) = lab.listen("rest", "", &["--guard", "auto", "--owner", "ana"]);
+    let api = |request: &Message| match (request.start(), request.text()) {
+        ("GET /boxes", _) => ("200 OK", r#"{"items":[{"id":1}],"next":"2"}"#),
+        ("POST /boxes", "{}") => ("201 Created", r#"{"id":7}"#),
+        ("POST /boxes", "{ }") => ("201 Created", r#"{"id":8}"#),
+        ("POST /boxes", _) => ("200 OK", r#"{"id":9}"#),
+        ("GET /boxes/7", _) => ("200 OK", r#"{"id":7,"items":[{"id":40}]}"#),
+        ("GET /boxes/8", _) => ("200 OK", r#"{"id":8,"items":[]}"#),
+        ("DELETE /boxes/8", _) => ("200 OK", ""),
+        (read, _) if read.starts_with("GET ") => ("404 Not Found", ""),
+        (other, _) => panic!("the upstream got {other}"),
+    };
+    for body in ["{}", "{ }", "{  }"] {
+        send(&proxy, &upstream, "POST /boxes\nContent-Type: application/json", body, api);
+    }
+    assert_eq!(lab.run(&["owned", "grant", "box/1", "--owner", "ana"]).code, 0);
+
+    // Nothing says that this is a REST API but the ledger, and a handshake would fail the upstream's script.
+    let url = format!("http://{}", upstream.address());
+    let sweep =
+        || upstream.serve_during(api, || lab.run(&["sweep", "--owner", "ana", "--yes", "--url", &url]));
+    let Ran { code, stdout, .. } = sweep();
+    assert_eq!((code, owned(&lab)), (1, vec!["box/7".into(), "box/1".into()]), "{stdout}");
+    assert!(stdout.contains("left: it shows work") && !stdout.contains("box/1"), "{stdout}");
+    lab.run(&["owned", "release", "box/7"]);
+    assert!(sweep().stdout.contains("possible leftover of POST /boxes"));
 }

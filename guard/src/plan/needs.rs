@@ -9,7 +9,7 @@ use onrecord_wire::reply::{Refusal, RefusalCode};
 use crate::action::{Body, Unclear, brief, repeated_key, segments};
 use crate::policy::{ProbeRule, Rule, Thing};
 use crate::template::{Gaps, Root, Scope, Template};
-use crate::{Action, Answer, OwnRequest, Resource, with_other_ending};
+use crate::{Action, Answer, OwnRequest, Resource};
 
 /// Creates that only choose a name wait for one of this many locks for their kind.
 const NAME_LOCKS: usize = 61;
@@ -237,11 +237,10 @@ impl ProbeRule {
         let mut requests = self.request.fill(scope)?;
         let has_one_name = claimed.iter().all(|names| !names[0].as_str().ends_with("%2F"));
         let with_slash = action.request().filter(|request| request.ends_in_slash && has_one_name);
-        if let (Some(request), [OwnRequest::Rest { method, target, body }]) = (with_slash, &requests[..])
+        if let (Some(request), [probe @ OwnRequest::Rest { target, .. }]) = (with_slash, &requests[..])
             && segments(target, true).is_ok_and(|probed| probed == request.segments)
         {
-            let target = with_other_ending(target);
-            requests.push(OwnRequest::Rest { method: method.clone(), target, body: body.clone() });
+            requests.extend(probe.with_other_ending());
         }
         Ok(requests)
     }

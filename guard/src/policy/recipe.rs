@@ -24,6 +24,16 @@ pub enum OwnRequest {
     },
 }
 
+impl OwnRequest {
+    /// The same REST request with a last slash if it has none, and else without.
+    pub(crate) fn with_other_ending(&self) -> Option<Self> {
+        let Self::Rest { method, target, body } = self else { return None };
+        let (path, query) = target.split_at(target.find('?').unwrap_or(target.len()));
+        let path = path.strip_suffix('/').map_or(format!("{path}/"), str::to_owned);
+        Some(Self::Rest { method: method.clone(), target: path + query, body: body.clone() })
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) enum RequestTemplate {
     Tool { name: String, arguments: JsonTemplate },

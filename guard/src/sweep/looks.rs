@@ -176,7 +176,13 @@ impl<'a, C: Connection> Looks<'a, C> {
     async fn read(&mut self, request: &OwnRequest) -> &Answer {
         let answer = match self.answers.remove(request) {
             Some(answer) => answer,
-            None => self.upstream.ask(request).await,
+            None => {
+                let answer = self.upstream.ask(request).await;
+                match answer.redirected(request) {
+                    Some(other) => self.upstream.ask(&other).await,
+                    None => answer,
+                }
+            }
         };
         self.answers.entry(request.clone()).or_insert(answer)
     }

@@ -156,6 +156,23 @@ fn a_name_that_the_caller_picks_is_owned_in_that_spelling_alone() {
 }
 
 #[test]
+fn a_post_below_a_name_that_the_caller_picks_needs_that_thing() {
+    let api = Api::new(json!({"/team": {"db_name": "team"}, "/team/plan": {"_id": "plan"}}));
+    let deletion = r#"{"docs":[{"_id":"plan","_deleted":true}]}"#;
+    api.expect(&[("PUT /mine", "", "ok"), ("POST /team/_bulk_docs", deletion, "not-owned")]);
+    api.show("/mine", 200, json!({"db_name": "mine"}));
+    api.expect(&[("POST /mine/_bulk_docs", deletion, "ok")]);
+}
+
+#[test]
+fn a_path_that_says_create_may_end_in_a_noun_that_is_a_verb_too() {
+    let api = with_own_post();
+    api.send("POST /api/v1/posts/3/create_test_run", "{}", 201, json!({"id": 5}));
+    assert_eq!(api.desk.owned(), ["post/3", "post/3/test-run/5"]);
+    api.expect(&[("POST /api/v1/posts/1/create_test_run", "{}", "not-owned")]);
+}
+
+#[test]
 fn where_a_look_is_forbidden_it_takes_the_listing_and_a_201() {
     let api = Api::new(json!({"/buckets": {"data": [{"id": "team"}]}}));
     for (name, status, verdict) in [("team", 200, "not-owned"), ("hidden", 200, "ok"), ("mine", 201, "ok")] {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use onrecord_guard::{Answer, OwnRequest, with_other_ending};
+use onrecord_guard::{Answer, OwnRequest};
 use onrecord_recorder::journal::Door;
 use onrecord_wire::json::quote;
 use onrecord_wire::reply::{RefusalCode, Stop};
@@ -181,16 +181,10 @@ impl Prober for Probes<'_> {
                 .unwrap_or_else(|reply| Answer::lost(&self.note_failure(reply)))
         };
         Box::pin(async move {
-            match (run(request).await, request) {
-                (answer, OwnRequest::Rest { method, target, body }) if answer.moves_slash(target) => {
-                    run(&OwnRequest::Rest {
-                        method: method.clone(),
-                        target: with_other_ending(target),
-                        body: body.clone(),
-                    })
-                    .await
-                }
-                (answer, _) => answer,
+            let answer = run(request).await;
+            match answer.redirected(request) {
+                Some(other) => run(&other).await,
+                None => answer,
             }
         })
     }

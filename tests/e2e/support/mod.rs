@@ -197,6 +197,25 @@ impl Upstream {
         self.accept_socket().into()
     }
 
+    /// Answers each request with a status and a body, for as long as `work` takes.
+    pub(crate) fn serve_during<T: Send>(
+        &self,
+        answer: impl Fn(&Message) -> (&'static str, &'static str),
+        work: impl FnOnce() -> T + Send,
+    ) -> T {
+        std::thread::scope(|scope| {
+            let working = scope.spawn(work);
+            let next = || if working.is_finished() { Some(None) } else { self.0.accept().ok().map(Some) };
+            while let Some((socket, _)) = until("a connection", next) {
+                socket.set_nonblocking(false).unwrap();
+                let mut server = Peer::from(socket);
+                let (status, body) = answer(&server.read());
+                server.respond(status, body);
+            }
+            working.join().unwrap()
+        })
+    }
+
     pub(crate) fn is_untouched(&self) -> bool {
         self.0.accept().is_err()
     }

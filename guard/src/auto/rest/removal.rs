@@ -54,7 +54,8 @@ impl RestGuesser {
         for address in std::iter::once(key.clone()).chain(aliases) {
             let mut route = with_key(&item, length - 1, &address);
             // A collection's path may end in a slash where its items' paths do not.
-            route.ends_in_slash ^= known.get(&route.target(length))?.moves_slash(&route.target(length));
+            let target = route.target(length);
+            route.ends_in_slash ^= known.get(&target)?.redirected(&read(&target)).is_some();
             let answer = known.get(&route.target(length))?;
             let keys = answer.result().map(|result| sought.keys(result)).unwrap_or_default();
             // A number may lead to another thing than the one whose id it is.

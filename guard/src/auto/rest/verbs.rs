@@ -129,8 +129,11 @@ impl Guess<'_> {
         if !fits || (method == "POST" && self.listing_at(route)?.is_some()) {
             return Ok(None);
         }
+        // In `create_flow_run` the last word is what it makes.
+        let made = all.last().filter(|last| verb == Verb::Create && words::is(Class::Job, last));
         let has_other_verb = all.iter().any(|other| {
             other != word
+                && Some(other) != made
                 && (words::verb(other).is_some() || words::is(Class::Conjunction, other))
                 && is_plain(&other)
         });

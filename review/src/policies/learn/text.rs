@@ -33,10 +33,16 @@ pub(super) fn policy(
             + &if more > 0 { format!(" and {more} more") } else { String::new() }
     };
     let mut draft = Draft::with_heading(&format!("Learned from the calls of {}.", runs.join(", ")));
-    let mut writes: Vec<_> = writes.iter().collect();
-    writes.sort_by_key(|write| Reverse(exactness(write.effect.operation)));
-    for write in writes {
-        write.add_to(&mut draft, &cite(&write.effect.calls));
+    // A search by POST competes with the writes for a request.
+    let searches = trace.reads().filter(|read| is_search(read)).map(|read| (read, None));
+    let mut rules: Vec<_> =
+        writes.iter().map(|write| (write.effect.operation, Some(write))).chain(searches).collect();
+    rules.sort_by_key(|(operation, _)| Reverse(exactness(operation)));
+    for (operation, write) in rules {
+        match write {
+            Some(write) => write.add_to(&mut draft, &cite(&write.effect.calls)),
+            None => add_route(&mut draft, keys, operation, &cite),
+        }
     }
     add_reads(&mut draft, keys, read_only, &cite);
     for recipe in recipes {
@@ -56,13 +62,11 @@ fn add_reads(draft: &mut Draft, keys: &Keys<'_>, read_only: &str, cite: &dyn Fn(
     for rule in refusals {
         copy(draft.rule("No read, by `auto`."), &rule);
     }
-    let mut routes: Vec<_> = keys.trace.reads().filter(|read| read.method.is_some()).collect();
+    let mut routes: Vec<_> =
+        keys.trace.reads().filter(|read| read.method.is_some() && !is_search(read)).collect();
     routes.sort_by_key(|read| Reverse(exactness(read)));
     for read in routes {
-        let (shows, (matcher, target)) = (shown(keys, read), read.matcher());
-        if !shows.is_empty() || read.method.as_deref() == Some("POST") {
-            draft.rule(&comment(read)).text(matcher, &target).list("shows", &shows);
-        }
+        add_route(draft, keys, read, cite);
     }
     for rule in allowances {
         let read =
@@ -70,6 +74,18 @@ fn add_reads(draft: &mut Draft, keys: &Keys<'_>, read_only: &str, cite: &dyn Fn(
         copy(draft.rule(&read.map_or("A read, by `auto`.".into(), comment)), &rule);
         draft.list("shows", &read.map(|read| shown(keys, read)).unwrap_or_default());
     }
+}
+
+/// A read by GET needs a rule of its own only to say what it shows.
+fn add_route(draft: &mut Draft, keys: &Keys<'_>, read: &Operation, cite: &dyn Fn(&[At]) -> String) {
+    let (shows, (matcher, target)) = (shown(keys, read), read.matcher());
+    if !shows.is_empty() || is_search(read) {
+        draft.rule(&format!("A read: {}.", cite(&read.calls))).text(matcher, &target).list("shows", &shows);
+    }
+}
+
+fn is_search(read: &Operation) -> bool {
+    read.method.as_deref() == Some("POST")
 }
 
 fn copy(draft: &mut Draft, rule: &Table) {
