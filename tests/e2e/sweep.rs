@@ -77,7 +77,7 @@ fn a_sweep_lists_first_takes_children_first_and_spares_what_was_made_anew() {
         (0, json!([["box/stray", "removed"]]))
     );
     let last = lab.run(&["calls", "--format", "json"]).json();
-    assert_eq!(json!([last[1]["origin"], last[1]["method"]]), json!(["proxy", "DELETE"]));
+    assert_eq!(json!([last[2]["origin"], last[2]["method"]]), json!(["proxy", "DELETE"]));
 
     let url = format!("http://{}", upstream.address());
     let elsewhere =

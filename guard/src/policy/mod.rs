@@ -17,7 +17,6 @@ use regex::Regex;
 pub(crate) use condition::Conditions;
 pub use node::PolicyError;
 pub(crate) use path::PathPattern;
-pub use recipe::OwnRequest;
 pub(crate) use recipe::{ListRule, Recipe, RequestTemplate};
 pub(crate) use route::Matcher;
 pub(crate) use spelling::{did_you_mean, pattern};

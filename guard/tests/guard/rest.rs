@@ -126,9 +126,12 @@ fn a_filter_may_change_only_what_the_same_query_shows_to_be_ones_own() {
     let api = with_own_post();
     api.show("/api/v1/posts?id=eq.3", 200, json!([{"id": 3}]));
     api.show("/api/v1/posts?id=gte.1", 200, json!([{"id": 1}, {"id": 3}]));
+    api.show("/api/v1/posts?id=gte.2", 200, json!([{"id": 2}, {"id": 3}]));
     api.expect(&[
         ("PATCH /api/v1/posts?id=eq.3", "{}", "ok"),
-        ("DELETE /api/v1/posts?id=gte.1", "", "not-owned"),
+        ("DELETE /api/v1/posts?id=gte.2", "", "not-owned"),
+        // Post 1 has a path of its own, so this server may ignore a filter.
+        ("DELETE /api/v1/posts?id=gte.1", "", "no-rule"),
         ("DELETE /api/v1/posts?id=eq.9", "", "no-rule"),
         ("DELETE /api/v1/posts?done=true", "", "no-rule"),
     ]);
@@ -159,7 +162,11 @@ fn a_name_that_the_caller_picks_is_owned_in_that_spelling_alone() {
 fn a_post_below_a_name_that_the_caller_picks_needs_that_thing() {
     let api = Api::new(json!({"/team": {"db_name": "team"}, "/team/plan": {"_id": "plan"}}));
     let deletion = r#"{"docs":[{"_id":"plan","_deleted":true}]}"#;
-    api.expect(&[("PUT /mine", "", "ok"), ("POST /team/_bulk_docs", deletion, "not-owned")]);
+    api.expect(&[
+        ("PUT /mine", "", "ok"),
+        ("POST /team/_bulk_docs", deletion, "no-rule"),
+        ("POST /team/_bulk_docs", r#"{"docs":[{"text":"a"}]}"#, "not-owned"),
+    ]);
     api.show("/mine", 200, json!({"db_name": "mine"}));
     api.expect(&[("POST /mine/_bulk_docs", deletion, "ok")]);
 }
