@@ -38,6 +38,16 @@ impl<'a> Listed<'a> {
         Some(Self { way, items: json.items().collect(), answer })
     }
 
+    /// Whether the answer has an empty list, a total of 0, and no text that a thing with such a list would have.
+    pub(crate) fn counts_none(&self) -> bool {
+        let members =
+            || self.answer.members().chain(self.answer.members().flat_map(|(_, value)| value.members()));
+        self.items.is_empty()
+            && members()
+                .any(|(name, value)| words::any(Class::Total, &words::stems(&name)) && value.raw() == "0")
+            && members().all(|(_, value)| value.string().is_none())
+    }
+
     /// False at any sign of a further page. `total` is what the answer's headers say.
     pub(crate) fn is_whole(&self, total: Option<usize>) -> bool {
         let inner = self.answer.members().flat_map(|(_, value)| value.members());

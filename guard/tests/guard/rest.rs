@@ -108,6 +108,27 @@ fn conventions_follow_collections_and_items() {
 }
 
 #[test]
+fn a_collection_is_known_by_its_items_whatever_its_name_and_place() {
+    let api = Api::new(json!({
+        "/store": {"vorgang": {"link": "/store/vorgang"}, "notiz": "/store/notiz"},
+        "/store/vorgang": {"data": {"alle": [{"id": "1"}]}},
+        "/store/vorgang/1": {"data": {"id": "1"}},
+        "/store/notiz": {"alle": [], "total": 0},
+        "/store/setup": {"steps": [{"id": "1"}]},
+        "/store/cart": {"lines": [], "count": 0, "currency": "EUR"},
+    }));
+    api.send("POST /store/vorgang", "{}", 201, json!({"data": {"id": "2"}}));
+    api.send("POST /store/notiz", "{}", 201, json!({"id": "1"}));
+    assert_eq!(api.desk.owned(), ["store/vorgang/2", "store/notiz/1"]);
+    api.expect(&[
+        ("PATCH /store/vorgang/2", "{}", "ok"),
+        ("PATCH /store/vorgang/1", "{}", "not-owned"),
+        ("POST /store/setup", "{}", "not-owned"),
+        ("POST /store/cart", "{}", "not-owned"),
+    ]);
+}
+
+#[test]
 fn a_thing_says_which_of_its_keys_a_path_has() {
     let api = with_own_post();
     api.show("/api/v1/posts/hello", 200, json!({"id": 3, "slug": "hello"}));

@@ -15,6 +15,7 @@ impl Guess<'_> {
         if self.reads_by_name()? {
             return self.search();
         }
+        self.settle_route()?;
         let subject = self.subject(length)?;
         let is_own =
             subject.as_ref().is_some_and(|subject| subject.length == length && subject.right.is_some());
@@ -33,7 +34,7 @@ impl Guess<'_> {
             return self.refuse("it is a GET, but it says that it changes something");
         }
         match (&*self.request.method, subject) {
-            ("MOVE" | "COPY", _) => self.to_destination(),
+            ("MOVE" | "COPY", _) => self.move_or_copy(),
             (_, Some(subject)) if is_own => self.change(&subject),
             ("POST", Some(subject)) if subject.length == length => self.post_to_unknown_item(&subject),
             ("POST", parent) => self.post(parent),

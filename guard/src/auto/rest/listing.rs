@@ -2,7 +2,7 @@
 
 use super::guess::Guess;
 use super::known::Asked;
-use super::route::Route;
+use super::route::{Route, is_word};
 use crate::Outcome;
 use crate::auto::draft::step;
 use crate::things::Listed;
@@ -26,10 +26,49 @@ impl Guess<'_> {
             Some(name) if words::is(Class::Search, word) => !name.is_empty(),
             Some(name) => is_plural && holds_items(name),
         };
-        let items = listed.filter(is_listing).map(|listed| {
+        let listed = match listed {
+            Some(listed) if is_listing(&listed) || self.shows_collection(collection, &listed)? => {
+                Some(listed)
+            }
+            _ => None,
+        };
+        let items = listed.map(|listed| {
             format!("result{}[*]", String::from_iter(listed.way.iter().map(|name| step(name))))
         });
         Ok(items.inspect(|items| self.guesser.keep_listing(collection, items)))
+    }
+
+    /// Whatever it is called: its first item has a path below it, or it says no more than that it has none.
+    fn shows_collection(&self, collection: &Route, listed: &Listed<'_>) -> Asked<bool> {
+        let (length, sought) = (collection.len(), self.guesser.key_of(collection, collection.len()));
+        let Some(key) = listed.items.first().and_then(|item| sought.keys_of(*item).into_iter().next()) else {
+            return Ok(listed.counts_none());
+        };
+        let answer = self.known.get(&collection.target_in(length, &key))?;
+        let item = answer.result().filter(|_| answer.outcome == Outcome::Succeeded);
+        Ok(item.is_some_and(|item| sought.keys(item) == [key]))
+    }
+
+    /// In `/data/issue/3` a collection stands where a key would. Only a look can tell that from `/users/ana/3`.
+    pub(super) fn settle_route(&mut self) -> Asked<()> {
+        let route = &self.route;
+        let may_be_collection = |length: &usize| {
+            self.operation.is_none()
+                && is_word(route.text(*length))
+                && !words::is_plural(route.text(length - 1))
+        };
+        let Some(length) = (1..=route.len()).find(|length| route.is_key(*length)).filter(may_be_collection)
+        else {
+            return Ok(());
+        };
+        let (shifted, answer) = (route.shifted(length), self.look(length)?);
+        let listed = answer.result().filter(|_| answer.outcome == Outcome::Succeeded).and_then(Listed::of);
+        if let Some(listed) = listed
+            && self.shows_collection(&shifted.shortened(length), &listed)?
+        {
+            self.route = shifted;
+        }
+        Ok(())
     }
 
     /// Its template, and the expression for its items. Where verbs stand in paths, it has one of its own.

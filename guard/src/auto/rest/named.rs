@@ -122,6 +122,16 @@ impl Guess<'_> {
         Ok(self.thing_at(length)?.is_some_and(|thing| thing.members().any(says_so)))
     }
 
+    /// Whether a look shows nothing but links, each to the path that it is named after.
+    fn is_index(&self, length: usize) -> Asked<bool> {
+        let is_link = |(name, value): (Cow<'_, str>, Json<'_>)| value.raw().contains(&format!("/{name}"));
+        let index = self.thing_at(length)?.map(|thing| match &Vec::from_iter(thing.members())[..] {
+            [(_, inner)] => *inner,
+            _ => thing,
+        });
+        Ok(index.is_some_and(|index| index.members().count() > 1 && index.members().all(is_link)))
+    }
+
     /// The thing in which a new one at this length would lie, unless it is a folder or the new one only adds to it.
     pub(super) fn needed_parent(&self, length: usize) -> Asked<Option<Subject>> {
         for length_of_parent in (self.route.start + 1..length).rev().take(3) {
@@ -132,7 +142,7 @@ impl Guess<'_> {
             let is_single = length_of_parent == length - 1
                 && !words::is_plural(self.route.text(length_of_parent))
                 && self.is_object(length_of_parent)?;
-            if !is_single && !self.is_named_thing(length_of_parent)? {
+            if (!is_single && !self.is_named_thing(length_of_parent)?) || self.is_index(length_of_parent)? {
                 continue;
             }
             let word = self.route.text(length - 1);

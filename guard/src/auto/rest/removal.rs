@@ -9,11 +9,8 @@ use super::contents::{self, names_of};
 use super::create::created_at;
 use super::known::{Asked, Known, read};
 use super::route::{Part, Route, is_word};
-
 use crate::ledger::Holding;
-
 use crate::removal::{Check, Listing, Removal};
-
 use crate::template::{RESERVED, Template};
 use crate::things::{Listed, Sought, scalar};
 use crate::words::{self, Class, Verb};

@@ -102,7 +102,7 @@ impl Guess<'_> {
     }
 
     /// WebDAV's MOVE and COPY.
-    pub(super) fn to_destination(&mut self) -> Asked<()> {
+    pub(super) fn move_or_copy(&mut self) -> Asked<()> {
         let destination = self.request.header("destination").unwrap_or_default();
         let path = destination
             .split_once("://")

@@ -44,6 +44,17 @@ impl Route {
             pair.iter().all(|word| is_word(word)) && !is_plural(&pair[0]) && is_plural(&pair[1])
         };
         let first = start + segments[start..].windows(2).take_while(is_namespace).count();
+        Self::with_collection_at(first, segments, start, ends_in_slash)
+    }
+
+    /// The same path, if the first word that was taken for a key is a collection.
+    pub(super) fn shifted(&self, first_key: usize) -> Self {
+        let segments: Vec<_> = self.parts.iter().map(|part| part.text.clone()).collect();
+        let route = Self::with_collection_at(first_key - 1, &segments, self.start, self.ends_in_slash);
+        Self { scope: self.scope.clone(), ..route }
+    }
+
+    fn with_collection_at(first: usize, segments: &[String], start: usize, ends_in_slash: bool) -> Self {
         let mut keys = 0;
         let part = |(at, text): (usize, &String)| {
             let is_key = if at < start {

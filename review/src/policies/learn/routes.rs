@@ -97,7 +97,8 @@ impl Routes {
                     let is_echoed = call.answers(last);
                     let is_word = parents.get(last).is_some_and(|parents| parents.len() > 1);
                     let is_key = match call.method.as_deref() {
-                        Some("DELETE" | "PATCH") => false,
+                        // The 201 of a copy or a move is for its `Destination`.
+                        Some("DELETE" | "PATCH" | "COPY" | "MOVE") => false,
                         Some("POST") if call.status == Some(201) => is_echoed && !words::is_plural(last),
                         Some("POST") => is_echoed && deleted.contains(path) && !is_word,
                         _ if call.status == Some(201) || is_echoed || missing.contains(path) => true,
