@@ -119,7 +119,7 @@ fn a_collection_is_known_by_its_items_whatever_its_name_and_place() {
     }));
     api.send("POST /store/vorgang", "{}", 201, json!({"data": {"id": "2"}}));
     api.send("POST /store/notiz", "{}", 201, json!({"id": "1"}));
-    assert_eq!(api.desk.owned(), ["store/vorgang/2", "store/notiz/1"]);
+    assert_eq!(api.desk.owned(), ["store/notiz/1", "store/vorgang/2"]);
     api.expect(&[
         ("PATCH /store/vorgang/2", "{}", "ok"),
         ("PATCH /store/vorgang/1", "{}", "not-owned"),
