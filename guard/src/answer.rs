@@ -10,7 +10,7 @@ use onrecord_wire::{Json, text_of};
 use regex::Regex;
 
 use crate::OwnRequest;
-use crate::things::{has_phrase, scalar};
+use crate::things::{Listed, has_phrase, scalar};
 use crate::words::{self, Class};
 
 /// A longer text is about something, and may have any words in it.
@@ -175,6 +175,11 @@ impl Answer {
         let is_redirect = ["301", "302", "307", "308"].iter().any(|status| self.has_status(status));
         let is_to_other = location.split('?').next()?.ends_with(target.split('?').next()?);
         (is_redirect && is_to_other).then_some(other)
+    }
+
+    /// What a success lists.
+    pub(crate) fn listed(&self) -> Option<Listed<'_>> {
+        self.result().filter(|_| self.outcome == Outcome::Succeeded).and_then(Listed::of)
     }
 
     pub(crate) fn has_status(&self, status: &str) -> bool {

@@ -379,3 +379,51 @@ fn runs_that_will_not_do_say_why_and_leave_the_file_alone() {
     assert!(learn(&["api"]).stderr.contains("allows only reads"));
     assert!(fs::read_to_string(&file).unwrap().contains("version = 2"));
 }
+
+#[test]
+fn a_key_starts_at_a_folder_that_comes_with_what_is_put_in_it() {
+    let learned = learn(
+        record_requests,
+        r#"PUT /kv/spring/limit [1] => 200
+           GET /kv/spring/limit => 200 [1]
+           PUT /kv/summer/limit [1] => 200
+           GET /kv/summer/limit => 200 [1]
+           DELETE /kv/summer/limit => 200
+           DELETE /kv/spring?recurse => 200"#,
+        r#"PUT /kv/winter/db/size [1] => 200
+         ! DELETE /kv/winter/theirs => 200
+         ! DELETE /kv/team?recurse => 200
+           DELETE /kv/winter/db/size => 200"#,
+    );
+    learned.has(&[r#"probe = [{ request = "GET /kv/{path.kv|segments}" }]"#]);
+}
+
+#[test]
+fn a_copy_makes_what_its_destination_names() {
+    let learned = learn(
+        record_requests,
+        r#"MKCOL /spring => 201
+           COPY /forms/a.txt Destination: /spring/one.txt => 201
+           DELETE /spring/one.txt => 204
+           MKCOL /summer => 201
+           COPY /forms/a.txt Destination: /summer/two.txt => 201
+           DELETE /summer/two.txt => 204"#,
+        r#"MKCOL /winter => 201
+           COPY /forms/a.txt Destination: /winter/a.txt => 201
+         ! COPY /forms/a.txt Destination: /team/a.txt => 201
+         ! DELETE /forms/a.txt => 204"#,
+    );
+    learned.has(&["GET /{headers.destination"]);
+}
+
+#[test]
+fn a_name_is_not_looked_for_among_things_of_another_kind() {
+    learn(
+        record_requests,
+        r#"PUT /v1/hosts/register {"name":"spring"} => 200
+           PUT /v1/locks/spring [1] => 200
+           PUT /v1/hosts/register {"name":"summer"} => 200
+           PUT /v1/locks/summer [1] => 200"#,
+        r#"! PUT /v1/hosts/register {"name":"billing"} => 200"#,
+    );
+}

@@ -94,6 +94,15 @@ impl Tool<'_> {
         self.summary().first().and_then(|first| words::spoken_verb(first))
     }
 
+    /// "Starts …" and "Start a job" say what the tool does. "Start here" says what its reader should.
+    fn opens_with_object(&self) -> bool {
+        let [first, next, ..] = &self.summary()[..] else { return true };
+        words::is_plural(first)
+            || words::is(Class::Filler, next)
+            || self.noun.contains(&words::singular(next))
+            || self.verb != Some(Verb::Read)
+    }
+
     fn opens_with_read(&self) -> bool {
         self.opening_verb() == Some(Verb::Read)
     }
@@ -129,7 +138,9 @@ impl Tool<'_> {
     fn as_read(&self, sign: &'static str) -> Effect {
         let writes = |verb| matches!(verb, Verb::Create | Verb::Change | Verb::Delete);
         let says_it_writes = match self.hint("readOnlyHint") {
-            Some(true) => self.opening_verb().is_some_and(|verb| writes(verb) && verb != Verb::Create),
+            Some(true) => self.opening_verb().is_some_and(|verb| {
+                verb == Verb::Delete || (verb == Verb::Change && self.opens_with_object())
+            }),
             _ => self.also(true, writes),
         };
         if says_it_writes {

@@ -148,7 +148,7 @@ impl Kinds {
         let has_path = |kind: &Kind| kind.made_with.iter().any(|name| words::is_file(name));
         tool.noun.is_empty()
             || words::any(Class::File, &tool.noun)
-            || self.get(&tool.noun).is_some_and(has_path)
+            || (self.get(&tool.noun).is_some_and(has_path) && !names_a_part(tool))
     }
 
     /// The longest start of the tool's noun that one of its arguments names.
@@ -221,6 +221,18 @@ pub(super) fn path_in<'a>(tool: &'a Tool<'a>) -> Option<&'a Argument<'a>> {
     required()
         .find(is_path)
         .or_else(|| required().find(|argument| has_destination && words::is(Class::Source, argument.name)))
+}
+
+/// Whether, beside a file's path, it needs the name of what it is about, as `delete_sheet(path, sheet)` does.
+pub(super) fn names_a_part(tool: &Tool<'_>) -> bool {
+    let is_its_name = |argument: &Argument<'_>| {
+        let stems = words::stems(argument.name);
+        let rest = stems.strip_prefix(&tool.noun[..]).filter(|_| !tool.noun.is_empty());
+        argument.is_required
+            && !words::is_file(argument.name)
+            && rest.is_some_and(|rest| rest.iter().all(|word| words::is(Class::Title, word)))
+    };
+    path_in(tool).is_some() && !words::any(Class::File, &tool.noun) && tool.arguments.iter().any(is_its_name)
 }
 
 /// The required argument with the name of a thing of this kind: `name`, `page_title`, `page`, `old_name`, `from`.

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::draft::{Draft, inline, string};
 use super::effect::Effect;
-use super::kinds::{Kind, Target};
+use super::kinds::{Kind, PATH, Target, names_a_part};
 use super::server::{Server, keys_in_answer, rule};
 use super::tool::{Argument, Tool};
 use crate::words::{self, Class};
@@ -81,7 +81,11 @@ impl Server<'_> {
         let (kind, key) = (self.kinds.get(&target.kind), target.key.each());
         let own = kind.map(|kind| format!("{}/{{{key}}}", kind.place(tool, &target.field)));
         let names: Vec<_> = own.iter().cloned().chain([format!("id/{{{key}}}")]).collect();
-        let new_name = tool.arguments.iter().find(|argument| is_new_name(argument, &target));
+        let is_about_part = target.field == PATH && names_a_part(tool);
+        let renames = |argument: &&Argument<'_>| {
+            is_new_name(argument, &target) && (!is_about_part || words::is_file(argument.name))
+        };
+        let new_name = tool.arguments.iter().find(renames);
         // Any other thing that it names may be changed too, unless a create takes it as well, as a container or an assignee.
         let is_second_target = |argument: &&Argument<'_>| {
             let names_the_kind = words::stems(argument.name)
@@ -126,7 +130,10 @@ impl Server<'_> {
                 }
                 None => renaming.text("refuse", "no read shows whether the new name is free"),
             };
-        } else if matches!(effect, Effect::Move) && kind.is_some_and(Kind::is_named_by_caller) {
+        } else if matches!(effect, Effect::Move)
+            && kind.is_some_and(Kind::is_named_by_caller)
+            && !is_about_part
+        {
             return Err("it may rename something, and no argument clearly says to what".into());
         }
         if (matches!(effect, Effect::Delete) && target.is_whole) || (tool.may_delete() && others.is_empty()) {

@@ -121,6 +121,24 @@ fn a_thing_with_only_a_name_is_looked_for_first_and_keeps_its_owner_when_it_move
 }
 
 #[test]
+fn a_part_of_a_file_goes_and_is_renamed_without_the_file() {
+    let desk = desk(&[
+        "!read_deck(path) Start here.",
+        "create_deck(path)",
+        "create_slide(path, title)",
+        "rename_slide(path, slide, new_name)",
+        "delete_slide(path, slide)",
+    ]);
+    desk.call_after("a", "create_deck", json!({"path": "mine"}), &said("Deck not found"), &said("Saved"));
+    for (path, verdict) in [("mine", "ok"), ("theirs", "not-owned")] {
+        let arguments = json!({"path": path, "slide": "One", "new_name": "Two"});
+        assert_eq!(desk.call("a", "rename_slide", arguments.clone(), &said("Done")), verdict);
+        assert_eq!(desk.call("a", "delete_slide", arguments, &said("Done")), verdict);
+    }
+    assert_eq!(desk.owned(), ["file/mine"]);
+}
+
+#[test]
 fn each_choice_of_a_tool_with_many_verbs_has_its_own_rule() {
     let mut definition = tool("manage_notes(action, note_id?, text?)");
     definition["inputSchema"]["properties"]["action"]["enum"] = json!(["list", "create", "delete", "import"]);

@@ -129,6 +129,39 @@ fn a_collection_is_known_by_its_items_whatever_its_name_and_place() {
 }
 
 #[test]
+fn a_delete_needs_all_that_a_read_with_its_query_shows() {
+    let api = Api::new(json!({}));
+    api.expect(&[("PUT /kv/bill", "1", "ok"), ("PUT /kv/bill", "2", "ok"), ("PUT /kv/db/a", "1", "ok")]);
+    api.show("/kv/bill", 200, json!([{"Key": "bill"}]));
+    api.show("/kv/bill?wide=", 200, json!([{"Key": "bill"}, {"Key": "billing/limit"}]));
+    api.show("/kv/bill?like=1", 200, json!([{"n": 1}, {"n": 2}]));
+    api.show("/kv/db/?wide=", 200, json!([{"Key": "db/a"}]));
+    api.expect(&[
+        ("DELETE /kv/bill?wide", "", "not-owned"),
+        ("DELETE /kv/bill?like=1", "", "no-rule"),
+        ("DELETE /kv/db/?wide", "", "ok"),
+        ("DELETE /kv/bill?revision=2", "", "ok"),
+    ]);
+    assert!(api.desk.owned().is_empty());
+}
+
+#[test]
+fn a_name_stands_for_a_missing_key_only_where_names_are_addresses() {
+    let api = Api::new(json!({
+        "/shelves": [{"id": 1, "name": "team"}], "/shelves/team": {"id": 1}, "/tags": [{"id": 1, "name": "team"}],
+    }));
+    api.expect(&[
+        ("POST /tags", r#"{"name":"mine"}"#, "ok"),
+        ("POST /shelves", r#"{"name":"7"}"#, "ok"),
+        ("POST /shelves", r#"{"name":"mine"}"#, "ok"),
+        ("POST /shelves/mine/add", r#"{"ids":["first"]}"#, "ok"),
+        ("POST /shelves/mine/add", r#"{"ids":["team"]}"#, "not-owned"),
+        ("POST /shelves/mine/add", r#"{"ids":[2]}"#, "not-owned"),
+    ]);
+    assert_eq!(api.desk.owned().len(), 1);
+}
+
+#[test]
 fn a_thing_says_which_of_its_keys_a_path_has() {
     let api = with_own_post();
     api.show("/api/v1/posts/hello", 200, json!({"id": 3, "slug": "hello"}));

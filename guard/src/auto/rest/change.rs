@@ -7,6 +7,7 @@ use super::guess::{Guess, Subject, Thing};
 use super::known::Asked;
 use super::references::Doubt;
 use super::route::literal;
+use crate::Outcome;
 use crate::action::{Body, fold};
 use crate::auto::draft::key_in;
 use crate::ledger::Right;
@@ -114,7 +115,16 @@ impl Guess<'_> {
         let others = fields
             .own_keys(&noun)
             .filter(|field| !field.name.is_empty() && (field.is_list || words::stems(&field.name).len() > 1));
-        required.extend(others.map(|field| self.route.names_in(subject.length - 1, &field.optional())));
+        for field in others {
+            // Bare ids that the caller has picked, and that no such thing has, are those of what the thing holds.
+            let is_content = words::stems(&field.name).len() == 1
+                && field.value.parse::<u64>().is_err()
+                && !is_unique(&field.value)
+                && self.known.get(&self.route.target_in(subject.length - 1, &field.value))?.outcome
+                    == Outcome::Missing;
+            required
+                .extend((!is_content).then(|| self.route.names_in(subject.length - 1, &field.optional())));
+        }
         required.extend(self.references(subject.length - 1, &noun, Doubt::Demands, |_, _| true)?);
         self.rule(&format!("Acts on a {noun}, or changes a part of it.")).things("requires", &required);
         Ok(())

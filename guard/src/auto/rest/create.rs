@@ -4,7 +4,7 @@ use super::fields::{Field, Fields};
 use super::guess::{Guess, Subject, Thing};
 use super::known::Asked;
 use super::references::Doubt;
-use super::route::{Route, literal};
+use super::route::{Route, is_spellable, literal};
 use crate::Outcome;
 use crate::auto::draft::{inline, key_in, step, string, strings};
 use crate::ledger::Right;
@@ -24,6 +24,8 @@ struct New<'a> {
     key_field: String,
     /// The field in which the request gives it that key.
     chosen: Option<&'a Field>,
+    /// The field with a name that is its address too, for an answer that has no key.
+    address: Option<&'a Field>,
 }
 
 impl New<'_> {
@@ -42,7 +44,8 @@ impl New<'_> {
     fn names(&self) -> Thing {
         let word = self.collection.text(self.collection.len()).replace(|c: char| !c.is_alphanumeric(), ".");
         let keys = [self.key_in("result"), format!("location|match('/{word}/([^/?#%]+)/?$')")];
-        let key: Vec<_> = keys.into_iter().chain(self.chosen.map(|field| field.way.clone())).collect();
+        let key: Vec<_> =
+            keys.into_iter().chain(self.chosen.or(self.address).map(|field| field.way.clone())).collect();
         let claimed = format!("{}/{{{}}}", self.kind, self.claim());
         let mut others = self.collection.names_in(self.collection.len(), &self.claim());
         others.retain(|name| *name != claimed);
@@ -78,7 +81,7 @@ impl Guess<'_> {
         }
 
         let (fields, is_lever) = (self.fields(noun), words::ends_in(Class::Lever, noun));
-        let new = self.new_thing(collection, noun, &fields, parent.as_ref())?;
+        let mut new = self.new_thing(collection, noun, &fields, parent.as_ref())?;
         let is_only_lent = parent.as_ref().is_some_and(|parent| parent.right == Some(Right::LentInside));
         let is_in_own = parent.as_ref().is_some_and(|parent| parent.right == Some(Right::Created));
         let mut required = self.required_for(&new, &fields, parent)?;
@@ -86,8 +89,10 @@ impl Guess<'_> {
             return self.refuse("what it makes changes something else, and nothing shows that to be yours");
         }
         let (listing, wanted) = (self.listing_for(collection, says_so)?, unique_names(&fields, noun));
-        if let (None, None, Some(name)) = (&listing, new.chosen, wanted.first()) {
-            required.extend(self.taken_by_name(collection, name)?);
+        match (&listing, wanted.first().filter(|_| new.chosen.is_none())) {
+            (None, Some(name)) => required.extend(self.taken_by_name(collection, name)?),
+            (Some(_), Some(name)) if self.is_free_address(collection, name)? => new.address = Some(name),
+            _ => {}
         }
         // Nothing else shows that a 404 at the path which the guard guesses for it means anything.
         let is_documented = self.operation.is_some_and(|operation| !operation.made.is_empty());
@@ -169,6 +174,7 @@ impl Guess<'_> {
                 .and_then(|field| words::stems(&field.name).pop())
                 .unwrap_or(documented.to_owned()),
             chosen,
+            address: None,
         })
     }
 
@@ -208,6 +214,21 @@ impl Guess<'_> {
         Ok(thing
             .and_then(|thing| literal(sought.keys_of(thing).first()?))
             .map(|key| collection.names_in(length, &key)))
+    }
+
+    /// Whether a listed thing is reached by the same field, and nothing yet by this value of it.
+    fn is_free_address(&self, collection: &Route, name: &Field) -> Asked<bool> {
+        let length = collection.len();
+        let listed = self.known.get(&collection.target(length))?.listed();
+        let Some(other) = listed.and_then(|listed| scalar(listed.items.first()?.get(&name.name)?)) else {
+            return Ok(false);
+        };
+        let outcome = |key: &str| Ok(self.known.get(&collection.target_in(length, key))?.outcome);
+        let is_name = |text: &str| is_spellable(text) && text.contains(char::is_alphabetic);
+        Ok(is_name(&name.value)
+            && is_name(&other)
+            && outcome(&other)? == Outcome::Succeeded
+            && outcome(&name.value)? == Outcome::Missing)
     }
 
     /// The documented look-ups by a field that the request has.

@@ -33,6 +33,9 @@ impl Guess<'_> {
         if self.request.is_read() {
             return self.refuse("it is a GET, but it says that it changes something");
         }
+        if self.by_reach(subject.as_ref())? {
+            return Ok(());
+        }
         match (&*self.request.method, subject) {
             ("MOVE" | "COPY", _) => self.move_or_copy(),
             (_, Some(subject)) if is_own => self.change(&subject),

@@ -1,15 +1,10 @@
 //! The rule for a change to those of a collection's things that the query picks. The same query, read, says which.
 
-use onrecord_wire::Json;
-use percent_encoding::utf8_percent_encode;
-
 use super::guess::{Guess, Subject};
 use super::known::Asked;
 use super::route::{Route, literal};
 use crate::Outcome;
 use crate::ledger::Right;
-use crate::template::RESERVED;
-use crate::things::Listed;
 
 /// How many things one filter may pick.
 const MAX_PICKED: usize = 1000;
@@ -45,14 +40,8 @@ impl Guess<'_> {
 
     /// `None` unless the read shows all of them, each with its key.
     fn picked(&self, route: &Route) -> Asked<Option<Vec<String>>> {
-        let encode = |text: &str| utf8_percent_encode(text, RESERVED).to_string();
-        let pairs = Json::parse(&self.request.query).into_iter().flat_map(Json::members);
-        let query: Vec<_> = pairs
-            .map(|(name, value)| format!("{}={}", encode(&name), encode(&value.string().unwrap_or_default())))
-            .collect();
-        let answer =
-            self.known.get(&Route { scope: query.join("&"), ..route.clone() }.target(route.len()))?;
-        let listed = answer.result().filter(|_| answer.outcome == Outcome::Succeeded).and_then(Listed::of);
+        let answer = self.look_with_query()?;
+        let listed = answer.listed();
         let whole = listed.filter(|listed| listed.is_whole(answer.total) && listed.items.len() <= MAX_PICKED);
         let sought = self.guesser.key_of(route, route.len());
         Ok(whole.and_then(|listed| {

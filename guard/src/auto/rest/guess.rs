@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use onrecord_wire::Json;
+use percent_encoding::utf8_percent_encode;
 
 use super::api::RestGuesser;
 use super::document::Documented;
@@ -12,6 +13,7 @@ use super::route::{Route, is_word, literal};
 use crate::action::{Body, Request};
 use crate::auto::draft::Draft;
 use crate::ledger::Right;
+use crate::template::RESERVED;
 use crate::things::{Listed, Sought, is_unique, scalar};
 use crate::words::{self, Class};
 use crate::{Action, Answer, Outcome};
@@ -50,6 +52,16 @@ impl<'a> Guess<'a> {
 
     pub(super) fn look(&self, length: usize) -> Asked<&'a Answer> {
         self.known.get(&self.route.target(length))
+    }
+
+    /// A read of the request's own path and query.
+    pub(super) fn look_with_query(&self) -> Asked<&'a Answer> {
+        let encode = |text: &str| utf8_percent_encode(text, RESERVED).to_string();
+        let pairs = Json::parse(&self.request.query).into_iter().flat_map(Json::members);
+        let query: Vec<_> = pairs
+            .map(|(name, value)| format!("{}={}", encode(&name), encode(&value.string().unwrap_or_default())))
+            .collect();
+        self.known.get(&Route { scope: query.join("&"), ..self.route.clone() }.target(self.route.len()))
     }
 
     /// The nearest thing along the first `length` parts that is the caller's, else what stands where a key would.
@@ -143,6 +155,7 @@ impl<'a> Guess<'a> {
     }
 
     pub(super) fn has_fields(&self) -> bool {
-        matches!(self.request.body, Body::Fields(_) | Body::Xml(_))
+        let (Body::Fields(body) | Body::Xml(body)) = &self.request.body else { return false };
+        Json::parse(body).is_some_and(|body| body.is_object() || body.is_array())
     }
 }

@@ -16,7 +16,7 @@ impl Guess<'_> {
         }
         let (answer, word) =
             (self.known.get(&collection.target(collection.len()))?, collection.text(collection.len()));
-        let listed = answer.result().filter(|_| answer.outcome == Outcome::Succeeded).and_then(Listed::of);
+        let listed = answer.listed();
         let is_plural = words::is_plural(word) && !words::ends_in(Class::Singleton, word);
         let holds_items = |name: &String| {
             words::ends_in(Class::Envelope, name) || words::stems(name).last() == words::stems(word).last()
@@ -27,9 +27,7 @@ impl Guess<'_> {
             Some(name) => is_plural && holds_items(name),
         };
         let listed = match listed {
-            Some(listed) if is_listing(&listed) || self.shows_collection(collection, &listed)? => {
-                Some(listed)
-            }
+            Some(listed) if is_listing(&listed) || self.is_collection(collection)? => Some(listed),
             _ => None,
         };
         let items = listed.map(|listed| {
@@ -38,9 +36,10 @@ impl Guess<'_> {
         Ok(items.inspect(|items| self.guesser.keep_listing(collection, items)))
     }
 
-    /// Whatever it is called: its first item has a path below it, or it says no more than that it has none.
-    fn shows_collection(&self, collection: &Route, listed: &Listed<'_>) -> Asked<bool> {
+    /// Whatever it is called: the first item that it lists has a path below it, or it only says that it has none.
+    pub(super) fn is_collection(&self, collection: &Route) -> Asked<bool> {
         let (length, sought) = (collection.len(), self.guesser.key_of(collection, collection.len()));
+        let Some(listed) = self.known.get(&collection.target(length))?.listed() else { return Ok(false) };
         let Some(key) = listed.items.first().and_then(|item| sought.keys_of(*item).into_iter().next()) else {
             return Ok(listed.counts_none());
         };
@@ -61,11 +60,8 @@ impl Guess<'_> {
         else {
             return Ok(());
         };
-        let (shifted, answer) = (route.shifted(length), self.look(length)?);
-        let listed = answer.result().filter(|_| answer.outcome == Outcome::Succeeded).and_then(Listed::of);
-        if let Some(listed) = listed
-            && self.shows_collection(&shifted.shortened(length), &listed)?
-        {
+        let shifted = route.shifted(length);
+        if self.is_collection(&shifted.shortened(length))? {
             self.route = shifted;
         }
         Ok(())

@@ -16,6 +16,7 @@ mod listing;
 mod named;
 mod operation;
 mod print;
+mod reach;
 mod references;
 mod removal;
 mod rename;

@@ -88,15 +88,12 @@ impl Guess<'_> {
             self.route.last_key(length).is_none() && searches(self.request, &operation.words)
         });
         let is_noun = words::split(last).last().is_some_and(|word| words::is_plural(word));
+        // A search has no name for anything.
+        let has_title = || !self.fields("").in_class(Class::Title, "").is_empty();
         Ok((by_path || by_document)
             && !(is_noun && self.listing_at(&self.route)?.is_some())
-            && !self.has_title())
-    }
-
-    /// A search has no name for anything.
-    fn has_title(&self) -> bool {
-        let is_noun_too = words::ends_in(Class::Container, self.route.text(self.route.len()));
-        is_noun_too && !self.fields("").in_class(Class::Title, "").is_empty()
+            && !(has_title()
+                && (words::ends_in(Class::Container, last) || self.is_collection(&self.route)?)))
     }
 
     pub(super) fn search(&mut self) -> Asked<()> {
@@ -122,6 +119,7 @@ impl Guess<'_> {
         let Some((word, verb)) = found else { return Ok(None) };
         let fits = match method {
             "POST" => true,
+            "PUT" if verb == Verb::Create => all.len() == 1,
             "PUT" | "PATCH" => verb == Verb::Change && self.names_own_kind(&route.shortened(length - 1)),
             "DELETE" => verb == Verb::Delete && self.names_own_kind(&route.shortened(length - 1)),
             _ => self.request.is_read() && verb == Verb::Delete,

@@ -6,7 +6,7 @@ use onrecord_guard::words::{self, Class};
 
 use super::fields::is_small_number;
 use super::names;
-use super::trace::{At, Slot, SlotId, Trace};
+use super::trace::{At, Operation, Slot, SlotId, Trace};
 
 /// Slots of writes that may hold the key of a new thing, each with the calls in which a value was new there.
 pub(super) type Sources = BTreeMap<SlotId, BTreeSet<At>>;
@@ -24,7 +24,9 @@ pub(super) type Links = BTreeMap<SlotId, Link>;
 
 pub(super) fn candidates(trace: &Trace) -> Sources {
     let mut found = Sources::new();
-    for operation in trace.operations.iter().filter(|operation| !operation.is_read) {
+    let may_create =
+        |operation: &&Operation| !operation.is_read && operation.method.as_deref() != Some("DELETE");
+    for operation in trace.operations.iter().filter(may_create) {
         let mut slots: Vec<_> = operation.inputs.iter().chain(&operation.outputs).copied().collect();
         // Of slots that always agree, the plainest stands for all.
         slots.sort_by_key(|id| {

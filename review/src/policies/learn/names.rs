@@ -8,8 +8,9 @@ pub(super) fn is_name(name: &str) -> bool {
 
 /// Whether a field names where a thing is, as `project` and `board_id` do, and `assignee_id` does not.
 pub(super) fn is_place(name: &str) -> bool {
-    let is_container =
-        [Class::Container, Class::Parent, Class::Folder].iter().any(|it| words::ends_in(*it, name));
+    let is_container = [Class::Container, Class::Parent, Class::Folder, Class::File]
+        .iter()
+        .any(|it| words::ends_in(*it, name));
     let is_attribute = [Class::Attribute, Class::Incidental].iter().any(|it| words::starts_with(*it, name));
     let is_key = words::is_key(name) && owner(name).is_some();
     is_container || (is_key && (!is_attribute || words::starts_with(Class::Container, name)))

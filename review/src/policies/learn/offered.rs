@@ -13,7 +13,13 @@ use super::trace::{Operation, SlotId};
 pub(super) fn probe(keys: &Keys<'_>, key: KeyId, input: SlotId, values: &Values) -> Option<Members> {
     let (slot, write) = (&keys.trace.slots[input], keys.trace.operation(input));
     if slot.is_path() {
-        return requests::read_of_path(keys, write, values);
+        // With no body it may be an action, and some servers do those at a GET too.
+        let has_body =
+            write.inputs.iter().any(|input| keys.trace.slots[*input].field.selector.starts_with("body"));
+        let is_its_path = has_body
+            || keys.sources.contains_key(&input)
+            || !matches!(write.method.as_deref(), Some("POST" | "PUT"));
+        return requests::read_of_path(keys, write, values).filter(|_| is_its_path);
     }
     if write.method.is_some() {
         return like_route(keys, write, &slot.field.name, values.get(&key)?).filter(|_| values.len() == 1);

@@ -11,7 +11,7 @@ use super::keys::{KeyId, Keys, Values};
 use super::listings::shown_by;
 use super::offered;
 use super::requests::{self, Members};
-use super::trace::{At, SlotId};
+use super::trace::{At, Operation, SlotId, Trace};
 
 /// A longer text says more than that something is absent.
 const LONGEST_DENIAL: usize = 200;
@@ -29,6 +29,7 @@ impl Probe {
         let trace = keys.trace;
         let is_target = |input: &SlotId| trace.slots[*input].is_input && !trace.is_inner_capture(*input);
         let inputs = || keys.slots_with(key).filter(is_target);
+        let is_near = |input: SlotId| sources.iter().any(|source| are_near(trace, *source, input));
         let reads = inputs().filter(|input| !trace.is_write(*input) && is_about_one(keys, key, *input));
         let made = reads.filter_map(|input| {
             let (read, denial) = (trace.operation(input), denial(keys, key, input));
@@ -41,10 +42,10 @@ impl Probe {
                 keys.is_named_after(read, key),
                 Reverse(read.inputs.len()),
             );
-            Some((Reverse(rank), probe))
+            (rank.0 > 0 || is_near(input)).then_some((Reverse(rank), probe))
         });
         made.min_by_key(|(rank, _)| *rank).map(|(_, probe)| probe).or_else(|| {
-            let mut inputs: Vec<_> = inputs().collect();
+            let mut inputs: Vec<_> = inputs().filter(|input| is_near(*input)).collect();
             inputs.sort_by_key(|input| !trace.slots[*input].is_path());
             let request = inputs.into_iter().find_map(|input| offered::probe(keys, key, input, values))?;
             Some(Self { request, input: None, absent: None })
@@ -64,6 +65,20 @@ impl Probe {
     pub(super) fn members(self) -> Members {
         self.request.into_iter().chain(self.absent.map(|pattern| ("absent", pattern))).collect()
     }
+}
+
+/// One name may be given to things of several kinds, so a route far from the create's says nothing of what that makes.
+fn are_near(trace: &Trace, source: SlotId, input: SlotId) -> bool {
+    let (create, other) = (trace.operation(source), trace.operation(input));
+    let shared = |other: &Operation| {
+        create.name.split('/').zip(other.name.split('/')).take_while(|(one, two)| one == two).count()
+    };
+    let base = trace.operations.iter().map(shared).min().unwrap_or(0);
+    create.method.is_none()
+        || trace.slots[source].field.selector.starts_with("headers")
+        || shared(other) > base
+        || shared(other) + 1 >= create.name.split('/').count().max(3)
+        || (create.noun().is_some() && create.noun() == other.noun())
 }
 
 /// A search also takes a key, and succeeds where there is no such thing.

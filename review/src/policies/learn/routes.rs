@@ -1,6 +1,6 @@
 //! Routes from concrete paths: which segments are keys, and which are the API's own words.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use onrecord_guard::{Outcome, words};
 
@@ -23,6 +23,7 @@ impl Routes {
         routes.add_chosen_keys(calls, &paths);
         routes.add_like_keys(calls, &paths);
         routes.add_folders(calls, &paths);
+        routes.add_implied_folders(calls, &paths);
         routes.add_trees(calls, &paths);
         routes
     }
@@ -150,6 +151,29 @@ impl Routes {
                 let Some(start) = (0..end).find(is_start) else { continue };
                 self.keys.extend((start..=end).map(|at| (path[..=at].to_vec(), path[at].len())));
             }
+        }
+    }
+
+    /// Where values are put and read back at paths that differ in one folder, which nothing made, the key starts there.
+    fn add_implied_folders(&mut self, calls: &[Exchange], paths: &[Vec<String>]) {
+        let paths_of = |method: &str| -> BTreeSet<_> {
+            let is_done = |call: &Exchange| call.succeeded() && call.method.as_deref() == Some(method);
+            calls.iter().zip(paths).filter(|(call, _)| is_done(call)).map(|(_, path)| path).collect()
+        };
+        let (written, read) = (paths_of("PUT"), paths_of("GET"));
+        let mut names = HashMap::<_, usize>::new();
+        for path in written
+            .intersection(&read)
+            .filter(|path| self.pattern(&path[..path.len().saturating_sub(1)]).iter().all(|part| part != "*"))
+        {
+            (1..path.len().saturating_sub(1))
+                .for_each(|at| *names.entry((&path[..at], &path[at + 1..])).or_default() += 1);
+        }
+        for ((root, _), _) in names.into_iter().filter(|(_, count)| *count > 1) {
+            for path in paths.iter().filter(|path| path.starts_with(root)) {
+                self.keys.extend((root.len()..path.len()).map(|at| (path[..=at].to_vec(), path[at].len())));
+            }
+            self.trees.insert(root.to_vec());
         }
     }
 
