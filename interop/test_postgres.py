@@ -111,9 +111,34 @@ def test_a_schema_of_its_own_is_enough(postgres, machine):
     assert one.holders() == []
 
 
+def restore(lab, database, sample: str) -> None:
+    file = HERE.parent / "tests/samples" / sample
+    lab.run("psql", "-Xq", "-v", "ON_ERROR_STOP=1", database.url(), "-f", str(file))
+
+
+def rights(machine) -> dict[str, str]:
+    return {row["resource"]: row["right"] for row in machine.report("owned")["resources"]}
+
+
+def test_what_format_1_granted_by_hand_is_lent(lab, database, machine):
+    restore(lab, database, "store-1.sql")
+    database.sql(
+        "INSERT INTO onrecord.holdings VALUES"
+        " ('sandbox', sha256('thing/z'), 'thing/z', 'ana', 'by-hand-1', '', '{}', now())"
+    )
+    assert rights(machine(database.url())) == {"thing/a": "created", "thing/z": "lent"}
+
+
+def test_format_2_keeps_loans_and_changes(lab, database, machine):
+    restore(lab, database, "store-2.sql")
+    one = machine(database.url())
+    assert rights(one) == {"thing/a": "created", "thing/lent": "lent-below", "thing/shared": "lent-inside"}
+    one.guarded("ana", "--workspace", "sandbox").call("DELETE", "/things/a").own()
+    assert [row["effect"] for row in one.report("changes")] == ["created", "created", "deleted", "deleted"]
+
+
 def test_format_1_is_read_and_a_newer_one_refused(lab, database, machine):
-    sample = HERE.parent / "tests/samples/store-1.sql"
-    lab.run("psql", "-Xq", "-v", "ON_ERROR_STOP=1", database.url(), "-f", str(sample))
+    restore(lab, database, "store-1.sql")
     one = machine(database.url())
     assert one.owned() == {"thing/a": "ana"}
     assert [doubt["owner"] for doubt in one.report("owned")["possible_leftovers"]] == ["ana"]

@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use crate::guard_http::pass;
 use crate::support::{Lab, tool_call};
 
 const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples");
@@ -33,11 +34,48 @@ fn the_chain_is_as_the_manual_describes_it() {
     }
 }
 
+fn use_ledger(lab: &Lab, sample: &str) {
+    fs::create_dir(lab.path("home")).unwrap();
+    fs::copy(format!("{SAMPLES}/{sample}"), lab.path("home/ledger.sqlite")).unwrap();
+}
+
+fn rights(lab: &Lab) -> Value {
+    let report = lab.run(&["owned", "--format", "json"]).json();
+    report["resources"].as_array().unwrap().iter().map(|row| json!([row["resource"], row["right"]])).collect()
+}
+
+#[test]
+fn what_format_1_granted_by_hand_is_lent() {
+    let lab = Lab::new();
+    use_ledger(&lab, "ledger-1.sqlite");
+    let by_hand = "DELETE FROM holdings WHERE resource != 'page/a%2Fb';
+        INSERT INTO holdings VALUES ('wiki', 'page/z', 'ana', 'by-hand-1', '', '{}', 1798198689690311, NULL, NULL, NULL, NULL)";
+    rusqlite::Connection::open(lab.path("home/ledger.sqlite")).unwrap().execute_batch(by_hand).unwrap();
+    assert_eq!(rights(&lab), json!([["page/a%2Fb", "created"], ["page/z", "lent"]]));
+}
+
+#[test]
+fn ledger_and_policy_format_2_keep_loans_and_changes() {
+    let lab = Lab::new();
+    use_ledger(&lab, "ledger-2.sqlite");
+    assert_eq!(
+        rights(&lab),
+        json!([["thing/a", "created"], ["thing/lent", "lent-below"], ["thing/shared", "lent-inside"]])
+    );
+    let changes = lab.run(&["changes", "--format", "json"]).json();
+    assert_eq!(json!([changes[2]["resource"], changes[2]["effect"]]), json!(["thing/b", "deleted"]));
+
+    let policy = format!("{SAMPLES}/policy-2.toml");
+    let (proxy, upstream) =
+        lab.listen("rest", "", &["--guard", &policy, "--owner", "ana", "--workspace", "sandbox"]);
+    pass(&proxy, &upstream, "DELETE /things/lent/below", "200 OK", "");
+    assert_eq!(proxy.request("DELETE /things/shared", "").read().status(), 403);
+}
+
 #[test]
 fn ledger_and_policy_format_1_still_give_an_owner_its_things() {
     let lab = Lab::new();
-    fs::create_dir(lab.path("home")).unwrap();
-    fs::copy(format!("{SAMPLES}/ledger-1.sqlite"), lab.path("home/ledger.sqlite")).unwrap();
+    use_ledger(&lab, "ledger-1.sqlite");
     let report = lab.run(&["owned", "--tag", "kind=sample", "--format", "json"]).json();
     let rows: Vec<_> = report["resources"]
         .as_array()
