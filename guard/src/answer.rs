@@ -131,15 +131,21 @@ impl Answer {
             return self.outcome == Outcome::Missing;
         };
         let text = self.text().trim().to_lowercase();
-        let values =
-            Json::parse(arguments).into_iter().flat_map(Json::members).filter_map(|(_, value)| scalar(value));
+        let values = || {
+            Json::parse(arguments).into_iter().flat_map(Json::members).filter_map(|(_, value)| scalar(value))
+        };
+        // A page of advice may follow a heading that says so of this very name.
+        let heading = text.lines().next().filter(|line| line.len() <= LONGEST_DENIAL).unwrap_or("");
+        let is_headed_so = words::says(Class::Missing, heading)
+            && values().any(|value| heading.contains(&quote(&value.to_lowercase())));
         let mut asked =
-            values.chain(words::stems(name).into_iter().filter(|word| words::verb(word).is_none()));
+            values().chain(words::stems(name).into_iter().filter(|word| words::verb(word).is_none()));
         let is_denial = match self.result() {
             Some(result) if result.get("result").is_none() => result.get("error").is_some(),
             _ => text.starts_with("error") || asked.any(|asked| has_phrase(&text, &asked)),
         };
         text == "null"
+            || is_headed_so
             || (is_denial
                 && text.len() <= LONGEST_DENIAL
                 && !text.contains("\n\n")

@@ -89,6 +89,9 @@ pub enum Class {
     /// Fields that say what to do where the thing exists, and the choices that replace it.
     Conflict,
     OnConflict,
+    /// What one thing has at the cost of its like, and the words that give it.
+    Role,
+    Becoming,
     Declining,
     /// Members that only wrap a thing.
     Envelope,
@@ -187,6 +190,14 @@ pub fn verb(word: &str) -> Option<Verb> {
 /// Also in the third person, as descriptions have it.
 pub fn spoken_verb(word: &str) -> Option<Verb> {
     verb(word).or_else(|| verb(&singular(word)))
+}
+
+/// Whether a switch or an action of this name also changes other things, as `is_default` and `close_others` do.
+pub fn displaces(name: &str) -> bool {
+    let stems = stems(name);
+    let leads =
+        |word: &String| is(Class::Becoming, word) || matches!(verb(word), Some(Verb::Change | Verb::Delete));
+    stems.split_last().is_some_and(|(last, rest)| is(Class::Role, last) && rest.first().is_none_or(leads))
 }
 
 pub fn singular(word: &str) -> String {

@@ -4,6 +4,9 @@ use onrecord_wire::json::quote;
 
 use crate::policy::VERSION;
 
+/// Why a call is refused that [displaces](crate::words::displaces).
+pub(super) const DISPLACES: &str = "it would also change what is the default now, or others of its kind";
+
 pub struct Draft(String);
 
 impl Draft {

@@ -1,5 +1,6 @@
 //! What a tool does. Hints, names and descriptions each mislead now and then, so one sign of danger outweighs the rest.
 
+use super::draft::DISPLACES;
 use super::tool::{Argument, Tool};
 use crate::action::overwrites;
 use crate::words::{self, Class, Verb};
@@ -44,6 +45,9 @@ impl Tool<'_> {
                 unknown("it is named like a read, but is marked as not read-only")
             }
             (None, _) if self.seems_to_read() => self.as_read("its name or description says that it reads"),
+            _ if (2..=self.words.len()).any(|end| words::displaces(&self.words[..end].join("_"))) => {
+                unknown(DISPLACES)
+            }
             (_, Some(Verb::Create | Verb::Add)) => self.as_create(),
             (_, None) if self.only_adds() => self.as_create(),
             _ if self.has_verb(Class::Move) => self.unless_open_ended(Effect::Move),

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::draft::{Draft, inline, string};
+use super::draft::{DISPLACES, Draft, inline, string};
 use super::effect::Effect;
 use super::kinds::{Kind, PATH, Target, names_a_part};
 use super::server::{Server, keys_in_answer, rule};
@@ -12,6 +12,9 @@ use crate::words::{self, Class};
 pub fn for_tools(definitions: &[Value]) -> String {
     let (server, mut draft) = (Server::of(definitions), Draft::new("the server's tool list"));
     for (tool, effect) in &server.tools {
+        if !matches!(effect, Effect::Read(..) | Effect::Unknown(_)) {
+            refuse_displacing(&mut draft, tool);
+        }
         let written = match effect {
             Effect::Read(risky, sign) => {
                 rule(&mut draft, tool, &format!("A read: {sign}."))
@@ -40,6 +43,15 @@ pub fn for_tools(definitions: &[Value]) -> String {
     }
     server.write_recipes(&mut draft);
     draft.finish()
+}
+
+fn refuse_displacing(draft: &mut Draft, tool: &Tool<'_>) {
+    let is_switch = |argument: &&Argument<'_>| argument.is_type("boolean") && words::displaces(argument.name);
+    for switch in tool.arguments.iter().filter(is_switch) {
+        rule(draft, tool, &format!("With `{}` it changes more than it names.", switch.name))
+            .raw(&format!("when.{}", string(&switch.way)), "{ matches = '(?i)^(t|y|on|1)' }")
+            .text("refuse", DISPLACES);
+    }
 }
 
 /// Lets through only the tools that read, and REST requests that read.

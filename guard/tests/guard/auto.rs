@@ -73,6 +73,7 @@ fn any_sign_of_danger_outweighs_a_harmless_name_or_hint() {
         "add_tags(name) Add tags to a photo.",
         "delete_rows(table, filter)",
         "widgets(action, id)",
+        "set_default_project(project_id)",
     ] {
         assert_eq!(verdict(text), "no-rule", "{text}");
     }
@@ -118,6 +119,29 @@ fn a_thing_with_only_a_name_is_looked_for_first_and_keeps_its_owner_when_it_move
     };
     assert_eq!([rename("theirs.md", &there), rename("a/b.md", &absent)], ["not-owned", "ok"]);
     assert_eq!(desk.owned(), ["file/v/a%2Fb.md"]);
+}
+
+#[test]
+fn a_switch_that_takes_a_role_from_others_is_refused() {
+    let mut definition = tool("create_project(name, make_default?)");
+    definition["inputSchema"]["properties"]["make_default"]["type"] = "boolean".into();
+    let desk = Desk::new(&auto::for_tools(&[definition]));
+    let create = |switch: Value| {
+        desk.call("a", "create_project", json!({"name": "n", "make_default": switch}), &said(""))
+    };
+    assert_eq!(
+        [create(json!(true)), create(json!("True")), create(json!(false))],
+        ["no-rule", "no-rule", "ok"]
+    );
+}
+
+#[test]
+fn a_page_of_advice_shows_absence_only_under_a_heading_that_quotes_the_name() {
+    let desk = desk(&["!read_note(path)", "write_note(path, content)", "delete_note(path)"]);
+    let write =
+        |path, look| desk.call_after("a", "write_note", json!({"path": path}), &said(look), &said("Saved"));
+    let page = "# Note not found: \"Plan\"\n\nTry a search.";
+    assert_eq!([write("Errors", page), write("Plan", page)], ["not-owned", "ok"]);
 }
 
 #[test]

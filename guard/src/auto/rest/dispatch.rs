@@ -4,6 +4,7 @@ use super::guess::{Guess, Subject};
 use super::known::Asked;
 use super::route::is_word;
 use crate::Outcome;
+use crate::auto::draft::DISPLACES;
 use crate::words::{self, Class, Verb};
 
 impl Guess<'_> {
@@ -14,6 +15,9 @@ impl Guess<'_> {
         }
         if self.reads_by_name()? {
             return self.search();
+        }
+        if self.displaces() {
+            return self.refuse(DISPLACES);
         }
         self.settle_route()?;
         let subject = self.subject(length)?;
@@ -177,6 +181,15 @@ impl Guess<'_> {
             }
             _ => is_plain || self.request.method != "DELETE",
         })
+    }
+
+    /// By a switch, or by an action on a thing. Elsewhere in a path, `default` is a name.
+    fn displaces(&self) -> bool {
+        let (length, fields) = (self.route.len(), self.fields(&self.route.noun(self.route.len())));
+        let is_action =
+            self.request.method != "DELETE" && self.route.is_key(length - 1) && !self.route.is_key(length);
+        (is_action && words::displaces(self.route.text(length)))
+            || fields.switches.iter().any(|name| words::displaces(name))
     }
 
     fn has_list_body(&self) -> bool {

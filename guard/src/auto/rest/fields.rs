@@ -25,6 +25,8 @@ pub(super) struct Field {
 #[derive(Debug, Default)]
 pub(super) struct Fields {
     pub(super) all: Vec<Field>,
+    /// The names of those that are `true`.
+    pub(super) switches: Vec<String>,
     /// Whether the body wraps the thing in a member that is named after it.
     pub(super) has_named_envelope: bool,
 }
@@ -43,6 +45,9 @@ impl Fields {
     }
 
     fn walk(&mut self, json: Json<'_>, way: &str, name: &str, sought: &Sought, depth: usize) {
+        if matches!(json.raw(), "true" | r#""true""#) && self.switches.len() < MAX_FIELDS {
+            self.switches.push(name.to_owned());
+        }
         if let Some(value) = scalar(json) {
             if self.all.len() < MAX_FIELDS && self.all.iter().all(|known| known.way != way) {
                 self.all.push(Field {

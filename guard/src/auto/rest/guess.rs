@@ -18,6 +18,9 @@ use crate::things::{Listed, Sought, is_unique, scalar};
 use crate::words::{self, Class};
 use crate::{Action, Answer, Outcome};
 
+/// How many of a thing's fields are tried as the key of its parent.
+const MAX_PARENTS: usize = 32;
+
 /// The names of one thing, as templates.
 pub(super) type Thing = Vec<String>;
 
@@ -108,9 +111,12 @@ impl<'a> Guess<'a> {
             names.splice(0..0, own);
         }
         // It may have been made below its parent, and be reached without it.
-        for (name, value) in thing.members().filter(|(name, _)| words::ends_in(Class::Id, name)) {
-            let parent =
-                words::stems(&name).split_last().map(|(_, owner)| owner.join("-")).unwrap_or_default();
+        let may_point =
+            |(name, value): &(Cow<'_, str>, Json<'_>)| words::ends_in(Class::Id, name) || value.is_number();
+        for (name, value) in thing.members().filter(may_point).take(MAX_PARENTS) {
+            let mut stems = words::stems(&name);
+            stems.pop_if(|last| words::is(Class::Id, last));
+            let parent = stems.join("-");
             if let Some(value) = scalar(value).as_deref().and_then(literal).filter(|_| is_word(&parent)) {
                 names.push(format!("{parent}/{{{value}}}/{}/{{{key}}}", route.noun(length)));
             }

@@ -125,11 +125,10 @@ impl Guess<'_> {
     /// Whether a look shows nothing but links, each to the path that it is named after.
     fn is_index(&self, length: usize) -> Asked<bool> {
         let is_link = |(name, value): (Cow<'_, str>, Json<'_>)| value.raw().contains(&format!("/{name}"));
-        let index = self.thing_at(length)?.map(|thing| match &Vec::from_iter(thing.members())[..] {
-            [(_, inner)] => *inner,
-            _ => thing,
-        });
-        Ok(index.is_some_and(|index| index.members().count() > 1 && index.members().all(is_link)))
+        let is_index = |json: Json<'_>| json.members().next().is_some() && json.members().all(is_link);
+        Ok(self.thing_at(length)?.is_some_and(|thing| {
+            is_index(thing) || matches!(Vec::from_iter(thing.members())[..], [(_, inner)] if is_index(inner))
+        }))
     }
 
     /// The thing in which a new one at this length would lie, unless it is a folder or the new one only adds to it.

@@ -96,7 +96,7 @@ fn is_thing(kind: &str) -> bool {
 fn referent(field: &Field, noun: &str, doubt: Doubt) -> Option<String> {
     let stems = words::stems(&field.name);
     let (last, owner) = stems.split_last()?;
-    if words::any(Class::Incidental, &stems) || matches!(&*field.value, "0" | "-1") {
+    if words::any(Class::Incidental, &stems) || matches!(&*field.value, "0" | "-1" | "true" | "false") {
         return None;
     }
     let is_number = field.value.parse::<u64>().is_ok();
