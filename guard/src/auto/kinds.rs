@@ -183,7 +183,10 @@ impl Kinds {
             })
             .map(|(_, target)| target)
         };
-        let found: Vec<_> = (1..=tool.noun.len()).rev().filter_map(find).collect();
+        // `set_parent` is about the child.
+        let is_relation = |target: &Target<'_>| target.kind == ["parent"] && !is_made(&target.kind);
+        let found: Vec<_> =
+            (1..=tool.noun.len()).rev().filter_map(find).filter(|target| !is_relation(target)).collect();
         // In `update_issue_title` the kind is the one that some tool creates. `delete_issue_comment` is never about the issue.
         let is_part = |target: &Target<'_>| {
             !target.is_whole && found.iter().any(|longer| longer.is_whole && longer.key.way != target.key.way)

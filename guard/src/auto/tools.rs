@@ -176,7 +176,8 @@ impl Server<'_> {
     /// `parent_task` is a task, and a bare `parent` of the tool's own kind.
     pub(super) fn kind_named(&self, owner: &[String], tool: &Tool<'_>) -> Option<&Kind> {
         let mut endings = (0..owner.len()).filter_map(|start| self.kinds.get(&owner[start..]));
-        endings.next().or_else(|| self.kinds.made_by(tool).filter(|_| owner == ["parent"]))
+        let own = || self.kinds.made_by(tool).or_else(|| self.kinds.get(&self.kinds.target(tool)?.kind));
+        endings.next().or_else(|| own().filter(|_| owner == ["parent"]))
     }
 }
 

@@ -145,6 +145,17 @@ fn a_page_of_advice_shows_absence_only_under_a_heading_that_quotes_the_name() {
 }
 
 #[test]
+fn a_parent_is_of_its_childs_kind() {
+    let desk =
+        desk(&["create_item(title, parent_id?)", "set_parent(item_id, parent_id)", "delete_item(item_id)"]);
+    desk.call("a", "create_item", json!({"title": "a"}), &said(r#"{"id":5}"#));
+    desk.call("a", "create_item", json!({"title": "b", "parent_id": 5}), &said(r#"{"id":6}"#));
+    let set =
+        |item, parent| desk.call("a", "set_parent", json!({"item_id": item, "parent_id": parent}), &said(""));
+    assert_eq!([set(6, 5), set(1, 5), set(6, 1)], ["ok", "not-owned", "not-owned"]);
+}
+
+#[test]
 fn a_part_of_a_file_goes_and_is_renamed_without_the_file() {
     let desk = desk(&[
         "!read_deck(path) Start here.",
