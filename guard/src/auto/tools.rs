@@ -100,9 +100,9 @@ impl Server<'_> {
         let new_name = tool.arguments.iter().find(renames);
         // Any other thing that it names may be changed too, unless a create takes it as well, as a container or an assignee.
         let is_second_target = |argument: &&Argument<'_>| {
-            let names_the_kind = words::stems(argument.name)
-                .split_last()
-                .is_some_and(|(_, owner)| target.kind.ends_with(owner));
+            let names_the_kind = words::stems(argument.name).split_last().is_some_and(|(_, owner)| {
+                target.kind.ends_with(owner) || (owner == ["parent"] && argument.is_required)
+            });
             let is_attribute = !argument.is_required && words::starts_with(Class::Attribute, argument.name);
             let is_known = (kind.is_some_and(|kind| kind.made_with.contains(argument.name)) || is_attribute)
                 && !names_the_kind;
