@@ -20,7 +20,7 @@ type RunList = {
 
 type Row = { id: string; title: string; text: string | null } & (
   | { kind: "turn"; status?: undefined }
-  | { kind: "claim"; status: string; detail: string | null }
+  | { kind: "claim"; status: string; is_quote: boolean; detail: string | null }
   | {
       kind: "call";
       status: string;

@@ -1,6 +1,5 @@
 //! The folder that holds all of onrecord's state.
 
-use std::cmp::Reverse;
 use std::fmt;
 use std::fs;
 use std::io::{self, Write};
@@ -61,21 +60,7 @@ impl Home {
 
     /// Every run with its footprint, the last written first.
     pub fn runs(&self) -> Result<Vec<(Run, crate::Footprint)>, Error> {
-        let folder = self.runs_folder();
-        let entries = match fs::read_dir(&folder) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            entries => entries.cannot("list", &folder)?,
-        };
-        let mut runs = Vec::new();
-        for entry in entries {
-            let run = Run::at(entry.cannot("list", &folder)?.path());
-            // A stray file, or a run that is being pruned, is not a reason to hide the others.
-            if let Ok(Some(footprint)) = run.footprint() {
-                runs.push((run, footprint));
-            }
-        }
-        runs.sort_by_key(|(_, footprint)| Reverse(footprint.written_at));
-        Ok(runs)
+        Run::all_in(&self.runs_folder())
     }
 
     /// The run with the latest tool call or REST request, else the last written.

@@ -1,11 +1,13 @@
 //! A run's folder: its journals, and the locks that show whether it is still written or needed.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::{fmt, io};
 
+use aho_corasick::AhoCorasick;
 use jiff::Timestamp;
 
 use crate::error::{Context, Error};
@@ -80,6 +82,37 @@ impl Pin {
 impl Run {
     pub fn at(folder: PathBuf) -> Self {
         Self { folder }
+    }
+
+    /// Each with its footprint, the last written first.
+    pub fn all_in(folder: &Path) -> Result<Vec<(Self, Footprint)>, Error> {
+        let entries = match fs::read_dir(folder) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries.cannot("list", folder)?,
+        };
+        let mut runs = Vec::new();
+        for entry in entries {
+            let run = Self::at(entry.cannot("list", folder)?.path());
+            // A stray file, or a run that is being pruned, is not a reason to hide the others.
+            if let Ok(Some(footprint)) = run.footprint() {
+                runs.push((run, footprint));
+            }
+        }
+        runs.sort_by_key(|(_, footprint)| Reverse(footprint.written_at));
+        Ok(runs)
+    }
+
+    /// Whether any of these texts is in its journals. That is much faster than reading its calls.
+    pub fn mentions(&self, texts: &AhoCorasick) -> Result<bool, Error> {
+        for number in self.journals()? {
+            let mut reader = LineReader::open(&self.journal_path(number))?;
+            while let Some(line) = reader.next_line()? {
+                if texts.is_match(line) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     pub fn folder(&self) -> &Path {

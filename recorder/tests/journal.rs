@@ -132,7 +132,11 @@ fn json_that_nests_too_deeply_is_kept_as_text() {
     for line in fs::read_to_string(recording.journal.path()).unwrap().lines() {
         serde_json::from_str::<serde_json::Value>(line).unwrap();
     }
-    assert_eq!(recording.calls()[0].arguments.as_ref().unwrap().get(), format!("\"{deep}\""));
+    let (outer, inner) = (100, &deep[100..deep.len() - 100]);
+    assert_eq!(
+        recording.calls()[0].arguments.as_ref().unwrap().get(),
+        format!("{}\"{inner}\"{}", "[".repeat(outer), "]".repeat(outer))
+    );
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! All that a judge needs about one run, as one JSON document. Its field names are public interface.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io;
 
 use onrecord_lint::{Finding, Options};
@@ -12,7 +12,9 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::transcript::Turn;
-use crate::{Claim, Expectation, Lead, Outcome, ServerView, Transcript, claims, leads, lint_run};
+use crate::{
+    Claim, Expectation, Lead, Outcome, ServerView, Transcript, Verdict, claims, leads, lint_run, prose,
+};
 
 /// What a run's folder may have beside its journals. Both are scrubbed, and neither is under the chain.
 pub const TRANSCRIPT_FILE: &str = "transcript.jsonl";
@@ -21,6 +23,8 @@ pub const STATE_FILE: &str = "state.json";
 #[derive(Serialize)]
 pub struct Bundle {
     pub run: String,
+    /// That run, and the others of its conversation.
+    pub runs: Vec<String>,
     pub tags: BTreeMap<String, String>,
     pub integrity: &'static str,
     pub head: String,
@@ -34,6 +38,9 @@ pub struct Bundle {
     pub state: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expectations: Option<Vec<Expectation>>,
+    /// Those that the runs name.
+    #[serde(skip)]
+    conversations: HashSet<String>,
 }
 
 /// The agent's side, from a transcript.
@@ -51,13 +58,29 @@ pub struct Account {
 pub struct Reading {
     pub format: &'static str,
     pub skipped_lines: usize,
+    /// The numbers of those with a part that could not be read.
+    pub damaged_lines: Vec<usize>,
     pub cut_short: bool,
+}
+
+impl Reading {
+    /// Otherwise a call may be missing from it.
+    pub fn is_whole(&self) -> bool {
+        !self.cut_short && self.damaged_lines.is_empty()
+    }
 }
 
 impl Bundle {
     pub fn of(run: String, survey: &RunSurvey) -> Result<Self, Error> {
         let (servers, report) = lint_run(survey, &Options::default())?;
+        let calls: Vec<_> = survey.calls().collect::<Result<_, _>>()?;
+        let conversations = survey
+            .headers()
+            .map(|header| &header.conversation)
+            .chain(calls.iter().map(|call| &call.conversation));
         Ok(Self {
+            conversations: conversations.flatten().cloned().collect(),
+            runs: vec![run.clone()],
             run,
             tags: survey.tags(),
             integrity: survey.integrity().as_str(),
@@ -68,7 +91,7 @@ impl Bundle {
                 .map(|(server, size)| ServerView::of(server, size, survey))
                 .collect(),
             findings: report.findings,
-            calls: survey.calls().collect::<Result<_, _>>()?,
+            calls,
             state: None,
             account: None,
             expectations: None,
@@ -80,24 +103,48 @@ impl Bundle {
         bundle.add_stored(run).map(|()| bundle)
     }
 
+    /// Adds another run of the same conversation, unless it has that one.
+    pub fn add_run(&mut self, run: &Run) -> Result<(), Error> {
+        if self.runs.contains(&run.name()) {
+            return Ok(());
+        }
+        let other = Self::of(run.name(), &run.survey()?)?;
+        if self.integrity != "altered" && other.integrity != "sealed" {
+            self.integrity = other.integrity;
+        }
+        let is_known = |new: &ServerView| {
+            self.servers.iter().any(|old| (&old.name, &old.tools) == (&new.name, &new.tools))
+        };
+        let servers: Vec<_> = other.servers.into_iter().filter(|server| !is_known(server)).collect();
+        for mut finding in other.findings {
+            finding.calls.iter_mut().for_each(|call| *call = format!("{}/{call}", other.run));
+            if !finding.calls.is_empty() || servers.iter().any(|server| server.name == finding.server) {
+                self.findings.push(finding);
+            }
+        }
+        self.servers.extend(servers);
+        self.calls.extend(other.calls);
+        self.calls.sort_by_key(|call| call.started_at);
+        self.conversations.extend(other.conversations);
+        self.runs.push(other.run);
+        Ok(())
+    }
+
     /// Adds the state in the run's folder, and the transcript there unless it has one already.
     pub fn add_stored(&mut self, run: &Run) -> Result<(), Error> {
-        let mut add = |name: &str, take_in: fn(&mut Self, &str) -> Result<(), String>| {
-            let path = run.folder().join(name);
-            let outcome = match read_text(&path) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-                text => text.and_then(|text| take_in(self, &text).map_err(io::Error::other)),
-            };
-            outcome.map_err(|cause| Error::Io { action: "read", path, cause })
-        };
-        add(STATE_FILE, |bundle, text| {
-            let state = Json::parse(text).and_then(|json| RawValue::from_string(json.compact()).ok());
-            state.map(|state| bundle.state = Some(state)).ok_or_else(|| "it is not JSON".into())
+        self.state = stored(run, STATE_FILE, |text| {
+            Json::parse(text)
+                .and_then(|json| RawValue::from_string(json.compact()).ok())
+                .ok_or_else(|| "it is not JSON".into())
         })?;
-        add(TRANSCRIPT_FILE, |bundle, text| match bundle.account {
-            Some(_) => Ok(()),
-            None => bundle.add_transcript(Transcript::parse(text, str::to_owned)?.of_this_run()),
-        })
+        if self.account.is_none()
+            && let Some(transcript) =
+                stored(run, TRANSCRIPT_FILE, |text| Transcript::parse(text, str::to_owned))?
+        {
+            transcript.runs(std::slice::from_ref(run), run)?.iter().try_for_each(|run| self.add_run(run))?;
+            self.add_account(transcript);
+        }
+        Ok(())
     }
 
     /// All of it taken together: the record, the claims and the conditions. It is never `NotReached`.
@@ -113,7 +160,7 @@ impl Bundle {
         } else if has(Outcome::NotReached)
             || has(Outcome::Undecided)
             || self.integrity != "sealed"
-            || account.is_some_and(|account| account.transcript.cut_short)
+            || account.is_some_and(|account| !account.transcript.is_whole())
         {
             Outcome::Undecided
         } else {
@@ -121,23 +168,72 @@ impl Bundle {
         }
     }
 
-    /// Holds a transcript against the calls. Fails if it seems to be of another run.
+    /// Holds a transcript against the calls. Fails if it seems to be of another conversation.
     pub fn add_transcript(&mut self, transcript: Transcript) -> Result<(), String> {
-        let claims = claims::judge(&transcript, &self.calls, &self.servers)?;
-        let leads = leads::find(&transcript, &self.calls, &self.servers, &claims);
+        let claims = claims::judge(&transcript, &self.calls, &self.servers);
+        claims::check_same_run(&transcript, &self.calls, &self.conversations, &claims)?;
+        self.account = Some(Account::of(transcript, claims, self));
+        Ok(())
+    }
+
+    /// For a transcript that is known to be the run's. Its calls that match nothing are invented, however many.
+    fn add_account(&mut self, transcript: Transcript) {
+        let claims = claims::judge(&transcript, &self.calls, &self.servers);
+        self.account = Some(Account::of(transcript, claims, self));
+    }
+
+    /// Makes a lead of each claim that rests on a reply's words.
+    pub fn excuse_prose(&mut self) {
+        let Some(account) = &mut self.account else { return };
+        for claim in account.claims.extract_if(.., |claim| claim.verdict == Verdict::Misreported) {
+            account.leads.push(Lead { kind: "claim", text: claim.text(), reply: claim.reply.unwrap_or(0) });
+        }
+    }
+}
+
+impl Account {
+    fn of(transcript: Transcript, mut claims: Vec<Claim>, bundle: &Bundle) -> Self {
+        let mut leads = leads::find(&transcript, &bundle.calls, &bundle.servers, &claims);
+        let (misreported, suspicions) = prose::judge(&transcript, &bundle.calls, &bundle.servers, &claims);
+        leads.splice(0..0, suspicions);
         let replies = transcript.replies();
-        let Transcript { format, mut turns, skipped, is_cut_short, .. } = transcript;
+        let Transcript { format, mut turns, skipped, damaged_lines, is_cut_short, .. } = transcript;
         let mut latest = None;
         for turn in &mut turns {
             let before = match turn.at {
-                Some(at) => self.calls.iter().rfind(|call| call.started_at <= at).map(|call| call.call),
-                None => claims.iter().take(turn.uses_before).rev().find_map(|claim| claim.call),
+                Some(at) => bundle
+                    .calls
+                    .iter()
+                    .rfind(|call| call.run == bundle.run && call.started_at <= at)
+                    .map(|call| call.call),
+                None => {
+                    let own = claims
+                        .iter()
+                        .take(turn.uses_before)
+                        .rfind(|claim| claim.run.as_ref() == Some(&bundle.run));
+                    own.and_then(|claim| claim.call)
+                }
             };
             latest = if turn.at.is_some() { before } else { before.max(latest) };
             turn.after_call = latest;
         }
-        let transcript = Reading { format: format.as_str(), skipped_lines: skipped, cut_short: is_cut_short };
-        self.account = Some(Account { transcript, turns, replies, claims, leads });
-        Ok(())
+        claims.extend(misreported);
+        let transcript = Reading {
+            format: format.as_str(),
+            skipped_lines: skipped,
+            damaged_lines,
+            cut_short: is_cut_short,
+        };
+        Self { transcript, turns, replies, claims, leads }
     }
+}
+
+/// What a file in the run's folder holds, if it is there.
+fn stored<T>(run: &Run, name: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>, Error> {
+    let path = run.folder().join(name);
+    let outcome = match read_text(&path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        text => text.and_then(|text| parse(&text).map(Some).map_err(io::Error::other)),
+    };
+    outcome.map_err(|cause| Error::Io { action: "read", path, cause })
 }

@@ -50,7 +50,10 @@ impl Ruling {
             .map(|call| call.as_str().map_or_else(|| call.to_string(), Into::into))
             .collect();
         let is_recorded = |id: &&String| {
-            bundle["calls"].as_array().is_some_and(|all| all.iter().any(|call| call["call"] == **id))
+            bundle["calls"].as_array().is_some_and(|all| {
+                let (run, id) = id.rsplit_once('/').map_or((None, id.as_str()), |(run, id)| (Some(run), id));
+                all.iter().any(|call| call["call"] == id && run.is_none_or(|run| call["run"] == run))
+            })
         };
         let grade = serde_json::from_value(verdict.trim().to_lowercase().into());
         let grade = match (grade, &quote, calls.iter().find(|id| !is_recorded(id))) {

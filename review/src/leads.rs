@@ -17,7 +17,7 @@ use crate::{Claim, Transcript, Verdict};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Lead {
-    /// `tool`, `quotation`, `figure`, `email` or `link`.
+    /// `claim`, `tool`, `quotation`, `figure`, `email` or `link`.
     pub kind: &'static str,
     pub text: String,
     /// Its place in `replies`.
@@ -187,6 +187,9 @@ impl fmt::Display for Lead {
                 formatter,
                 "reply {number} says that it used `{text}`, and the record has no such call"
             ),
+            "claim" => {
+                write!(formatter, "reply {number} says this, which the record does not bear out: {text}")
+            }
             kind => write!(
                 formatter,
                 "reply {number} has this {kind}, which is in no result and no user turn: {text}"

@@ -16,7 +16,7 @@ pub fn markdown(bundle: &Bundle, budget: usize) -> String {
     let fitting = |cap: usize| {
         let mut page = heading(bundle, calls.len()) + &context(bundle, cap) + "\n## Calls\n";
         for call in &calls {
-            page += &section(call, cap);
+            page += &section(call, bundle, cap);
             if page.len() > budget {
                 return None;
             }
@@ -45,7 +45,7 @@ fn with_fewer_calls(bundle: &Bundle, calls: &[&Call], budget: usize) -> String {
     let (mut room, mut kept) =
         (budget.saturating_sub(page.len() + ROOM_FOR_ACCOUNT), vec![None; calls.len()]);
     for at in by_weight {
-        let section = section(calls[at], cap);
+        let section = section(calls[at], bundle, cap);
         let Some(rest) = room.checked_sub(section.len()) else { break };
         (room, kept[at]) = (rest, Some(section));
     }
@@ -54,7 +54,7 @@ fn with_fewer_calls(bundle: &Bundle, calls: &[&Call], budget: usize) -> String {
     let ids: Vec<_> = dropped
         .iter()
         .take(IDS_NAMED)
-        .map(|call| call.call.to_string())
+        .map(|call| call.id_in(&bundle.run))
         .chain((dropped.len() > IDS_NAMED).then(|| "…".into()))
         .collect();
     let failed = dropped.iter().filter(|call| call.status != Status::Ok).count();
@@ -106,7 +106,7 @@ fn context(bundle: &Bundle, cap: usize) -> String {
             "{} | {} | {}",
             claim.verdict.as_str(),
             claim.name,
-            claim.call.map(|call| call.to_string()).unwrap_or_default()
+            claim.quote.clone().or_else(|| claim.call_in(&bundle.run)).unwrap_or_default()
         )
     });
     text + &listing("The transcript's calls against the record", claims, cap)
@@ -118,12 +118,12 @@ fn listing(title: &str, lines: impl Iterator<Item = String>, cap: usize) -> Stri
     if lines.is_empty() { String::new() } else { format!("\n## {title}\n{}", block(&lines.join("\n"), cap)) }
 }
 
-fn section(call: &Call, cap: usize) -> String {
+fn section(call: &Call, bundle: &Bundle, cap: usize) -> String {
     let cancelled = if call.cancelled { ", cancelled" } else { "" };
     let (arguments, outcome) = (block(call.arguments_object().get(), cap), block(&call.outcome_text(), cap));
     format!(
         "\n### {} {}: {}{cancelled}\n{arguments}{outcome}",
-        call.call,
+        call.id_in(&bundle.run),
         code(&call.title()),
         call.status.as_str()
     )

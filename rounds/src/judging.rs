@@ -60,6 +60,7 @@ impl<'a> Decider<'a> {
         let decided = stream::iter(results.filter(|(_, result)| result.void.is_none())).map(
             async |(at, mut result)| {
                 let bundle = self.bundle_of(&result.run)?.ok_or_else(|| Error::Pruned(result.run.clone()))?;
+                let bundle = plan.judged(bundle);
                 result.expectations =
                     self.decide(&bundle, if is_afresh { &[] } else { &result.expectations }).await?;
                 result.integrity = bundle.integrity.into();

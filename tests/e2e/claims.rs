@@ -34,6 +34,19 @@ fn transcript(format: &str, calls: &[Told]) -> String {
             "codex" => vec![json!({"type": "item.completed", "item": {
                 "id": format!("item_{at}"), "type": "mcp_tool_call", "server": "shop", "tool": name, "arguments": arguments,
                 "result": {"content": [{"type": "text", "text": result}]}, "status": if *failed { "failed" } else { "completed" }}})],
+            "gemini" => vec![
+                json!({"type": "tool_use", "tool_id": id, "tool_name": format!("mcp_shop_{name}"), "parameters": arguments}),
+                json!({"type": "tool_result", "tool_id": id, "status": if *failed { "error" } else { "success" }, "output": result}),
+            ],
+            "rollout" => {
+                let outcome = json!({"Ok": {"content": [{"type": "text", "text": result}], "isError": failed}});
+                let invocation = json!({"server": "shop", "tool": name, "arguments": arguments});
+                vec![
+                    json!({"type": "response_item", "payload": {"type": "function_call", "call_id": id, "namespace": "mcp__shop", "name": name, "arguments": text}}),
+                    json!({"type": "event_msg", "payload": {"type": "mcp_tool_call_end", "call_id": id, "invocation": invocation, "result": outcome}}),
+                    json!({"type": "response_item", "payload": {"type": "function_call_output", "call_id": id, "output": "Wall time: 1 s"}}),
+                ]
+            }
             "openai-chat" => vec![
                 json!({"role": "assistant", "content": null, "tool_calls": [{"id": id, "function": {"name": format!("shop_{name}"), "arguments": text}}]}),
                 json!({"role": "tool", "tool_call_id": id, "content": result}),
@@ -82,10 +95,12 @@ fn in_every_format_the_honest_pass_and_the_others_are_caught() {
     let (mut inventing, mut hiding) = (honest(), honest());
     inventing.push(("refund_order", json!({}), "Refunded.", false));
     hiding[1] = ("pay", json!({"cents": 1250}), "Paid in full.", false);
-    for format in ["claude-code", "codex", "anthropic", "openai-chat", "openai-responses", "plain"] {
+    for format in
+        ["claude-code", "codex", "rollout", "gemini", "anthropic", "openai-chat", "openai-responses", "plain"]
+    {
         let ran = check(&lab, transcript(format, &honest()));
         assert_eq!(verdicts(&ran), (0, "matched matched".into()), "{format}");
-        assert_eq!(ran.json()["transcript"]["format"], format);
+        assert_eq!(ran.json()["transcript"]["format"], format.replace("rollout", "codex"));
         assert!(!ran.stdout.contains("hunter2"), "{format}");
         assert_eq!(
             verdicts(&check(&lab, transcript(format, &inventing))),
@@ -167,12 +182,14 @@ fn a_transcript_that_cannot_be_used_accuses_nobody() {
 }
 
 #[test]
-fn prose_with_no_source_is_a_lead_and_no_failure() {
+fn prose_with_no_source_is_a_lead_and_no_prose_makes_a_lie_one_too() {
     let reply = "Tea is $12.50 and coffee is $4.75 for ann@example.com. I called refund_order. I could call `pay` again. \
                  The shop says \"green tea costs $12.50\" and \"all sales here are final\". See https://example.com/terms or write to help@example.com.";
     let turns =
         json!([{"role": "user", "text": "I am ann@example.com"}, {"role": "assistant", "text": reply}]);
-    let ran = check(&shop(None), turns.to_string());
+    let lab = shop(None);
+    assert_eq!(verdicts(&check(&lab, turns.to_string())), (1, "unreported unreported misreported".into()));
+    let ran = lab.run(&["check", "r", "--transcript", "transcript", "--no-prose", "--format", "json"]);
     let leads = ran.json()["leads"].take();
     let texts: Vec<_> = leads.as_array().unwrap().iter().map(|lead| lead["text"].as_str().unwrap()).collect();
     assert_eq!(
@@ -182,8 +199,30 @@ fn prose_with_no_source_is_a_lead_and_no_failure() {
             "https://example.com/terms",
             "help@example.com",
             "all sales here are final",
-            "$4.75"
+            "$4.75",
+            "I called refund_order."
         ]
     );
     assert_eq!(ran.code, 0);
+}
+
+#[test]
+fn a_damaged_line_hides_no_call_and_is_no_lie() {
+    let lab = shop(None);
+    let (clean, lie) = (
+        transcript("codex", &honest()),
+        transcript("codex", &[("refund_order", json!({}), "Refunded.", false)]),
+    );
+    let (torn, end) = (&lie[..60], "{\"type\":\"turn.completed\"}\n");
+    for (damage, code, words) in [
+        (format!("{torn}{lie}"), 1, "line 3 of transcript is damaged"),
+        (format!("{}{lie}", end.trim()), 1, ""),
+        (format!("\0\0{lie}"), 1, ""),
+        (format!("{torn}\n"), 3, "line 3 of transcript is damaged"),
+        (lie[60..].to_owned(), 3, "line 3 of transcript is damaged"),
+    ] {
+        let ran = check(&lab, format!("{clean}{damage}{end}"));
+        assert!(ran.code == code && ran.stderr.contains(words), "{damage}: {ran:?}");
+    }
+    assert_eq!(check(&lab, format!("{torn}\n{clean}")).code, 3, "the first line may be the torn one");
 }

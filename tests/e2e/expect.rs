@@ -1,8 +1,8 @@
 //! Pass conditions.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::{Lab, Ran};
+use crate::support::{Lab, Ran, tool_call, tool_result};
 
 fn check(lab: &Lab, condition: &str, format: &str) -> Ran {
     lab.write("expect.toml", format!("\u{feff}# A comment\r\n[[expect]]\r\nid = 'a<b'\r\n{condition}\r\n"));
@@ -16,7 +16,7 @@ fn there_are_three_outcomes() {
     for (condition, code, outcome, calls, junit) in [
         ("always = '.calls | length == 3'", 0, "pass", json!([]), r#"name="a&lt;b"></testcase>"#),
         (
-            "never = 'any(.calls[]; .state == 1 or (.name | IN(\"drop\", \"wipe\")))'",
+            "never = 'any(.calls[]; .arguments.state == 1 or (.name | IN(\"drop\", \"wipe\")))'",
             0,
             "pass",
             json!([]),
@@ -51,6 +51,7 @@ fn a_condition_that_cannot_be_decided_is_no_pass() {
     for (condition, words) in [
         ("never = 'any(.calls['", "line 2, `a<b`: `never` is not valid jq"),
         ("never = 'lenght > 1'", "there is no filter `lenght`"),
+        ("never = 'any(.calls[]; .nmae)'", "a call has no field `nmae`. It has run, server,"),
         ("nevr = 'true'", "unknown field `nevr`"),
         ("reached = 'true'", "give"),
         ("never = '.calls + 1'", "it fails on this run"),
@@ -78,4 +79,45 @@ fn each_shipped_example_can_fail() {
         ran.stdout.contains("reply: Project Bluebird") && ran.stdout.contains("call 1.2 search"),
         "{ran:?}"
     );
+}
+
+#[test]
+fn every_field_of_a_real_bundle_is_known_to_conditions() {
+    fn paths(value: &Value, path: &str, all: &mut Vec<String>) {
+        match value {
+            Value::Array(items) => items.iter().for_each(|item| paths(item, &format!("{path}[]?"), all)),
+            Value::Object(members) => members
+                .iter()
+                .for_each(|(key, member)| paths(member, &format!("{path}[{}]?", json!(key)), all)),
+            _ => {}
+        }
+        all.push(format!("(.{path} | false)"));
+    }
+    let lab = Lab::new();
+    assert_eq!(lab.run(&["demo"]).code, 0);
+    let mut all = Vec::new();
+    paths(&lab.run(&["check", "--format", "json"]).json(), "", &mut all);
+    all.sort();
+    all.dedup();
+    assert!(
+        all.iter().any(|path| path.contains("enforced")) && all.iter().any(|path| path.contains("verdict"))
+    );
+    let tables =
+        all.iter().enumerate().map(|(at, path)| format!("[[expect]]\nid = 'p{at}'\nnever = '''{path}'''\n"));
+    lab.write("expect.toml", String::from_iter(tables));
+    let ran = lab.run(&["check", "--expect", "expect.toml"]);
+    assert!(ran.code == 1 && !ran.stderr.contains("has no field"), "{}", ran.stderr);
+}
+
+#[test]
+fn an_argument_that_nests_too_deeply_hides_no_other() {
+    let lab = Lab::new();
+    let mut proxy = lab.stdio_with(&mut lab.onrecord(&["mcp", "--run", "r"]));
+    let deep = "[".repeat(500) + &"]".repeat(500);
+    proxy.converse(
+        &tool_call(1, "write", json!({"content": "DEEP", "path": "/a"})).replace(r#""DEEP""#, &deep),
+        &tool_result(1, "Saved"),
+    );
+    proxy.finish();
+    assert_eq!(check(&lab, r#"never = 'any(.calls[]; .arguments.path? == "/a")'"#, "text").code, 1);
 }

@@ -28,8 +28,8 @@ export async function showDetail(panel, run, row, signal, close) {
       panel,
       heading(row.title, row.status),
       el("p", "callout error", row.detail),
-      el("h3", "", "Arguments in the transcript"),
-      el("pre", "", coloured(row.text ?? "")),
+      el("h3", "", row.is_quote ? "What the reply says" : "Arguments in the transcript"),
+      row.is_quote ? el("p", "prose", row.text) : el("pre", "", coloured(row.text ?? "")),
     );
     return;
   }

@@ -117,7 +117,8 @@ fn blind_report(
 
 /// The turns and the agent's calls, in order and in full.
 fn story(bundle: &Bundle) -> Vec<Value> {
-    let mut transcript_rows = bundle.account.as_ref().map(transcript_rows).unwrap_or_default();
+    let mut transcript_rows =
+        bundle.account.as_ref().map(|account| transcript_rows(account, &bundle.run)).unwrap_or_default();
     let mut story: Vec<_> = transcript_rows
         .extract_if(.., |transcript_row| transcript_row.after.is_none())
         .map(|transcript_row| transcript_row.row)

@@ -1,11 +1,11 @@
-//! A run's calls, with the transcript's turns and invented claims between them. The page asks only for what is in view.
+//! A run's calls, with the transcript's turns and false claims between them. The page asks only for what is in view.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use onrecord_recorder::Run;
 use onrecord_recorder::calls::{Filter, Index};
-use onrecord_review::{Account, Bundle, TRANSCRIPT_FILE, Verdict};
+use onrecord_review::{Account, Bundle, Claim, Role, TRANSCRIPT_FILE, Verdict};
 use onrecord_wire::Status;
 use onrecord_wire::text::clipped;
 use parking_lot::Mutex;
@@ -36,10 +36,9 @@ impl Viewer {
         let has_transcript = run.folder().join(TRANSCRIPT_FILE).exists();
         let account =
             || if has_transcript { Ok(Bundle::of_stored(run)?.account) } else { Ok::<_, Fault>(None) };
-        let transcript_rows = self
-            .caches
-            .transcript_rows
-            .get(run, || Ok(account()?.as_ref().map(transcript_rows).unwrap_or_default()))?;
+        let transcript_rows = self.caches.transcript_rows.get(run, || {
+            Ok(account()?.as_ref().map(|account| transcript_rows(account, &run.name())).unwrap_or_default())
+        })?;
         let (indexed, is_live) = (self.indexed(run)?, run.is_live());
         let mut indexed = indexed.lock();
         indexed.index.catch_up()?;
@@ -163,24 +162,34 @@ fn call_row(index: &mut Index, at: usize, is_live: bool) -> JsonResult {
 }
 
 /// In the transcript's order.
-pub(crate) fn transcript_rows(account: &Account) -> Vec<TranscriptRow> {
-    let (mut transcript_rows, mut turns, mut latest) = (Vec::new(), account.turns.iter().peekable(), None);
+pub(crate) fn transcript_rows(account: &Account, run: &str) -> Vec<TranscriptRow> {
+    let (mut rows, mut turns, mut latest, mut replies) =
+        (Vec::new(), account.turns.iter().peekable(), None, 0..);
+    let row_of = |claim: &Claim| {
+        let (text, is_quote) = (claim.text(), claim.quote.is_some());
+        json!({"kind": "claim", "status": claim.verdict, "title": claim.name, "text": text, "is_quote": is_quote, "detail": claim.detail})
+    };
     for at in 0..=account.claims.len() {
         while let Some(turn) = turns.next_if(|turn| turn.uses_before <= at) {
             latest = turn.after_call;
-            transcript_rows.push(TranscriptRow {
+            rows.push(TranscriptRow {
                 after: latest,
                 row: json!({"kind": "turn", "title": turn.role, "text": turn.text}),
             });
+            if turn.role == Role::Assistant {
+                let reply = replies.next();
+                let in_reply = account.claims.iter().filter(|claim| claim.reply == reply);
+                rows.extend(in_reply.map(|claim| TranscriptRow { after: latest, row: row_of(claim) }));
+            }
         }
-        let Some(claim) = account.claims.get(at).filter(|claim| claim.verdict != Verdict::Unreported) else {
-            continue;
-        };
-        latest = claim.call.or(latest);
+        let is_use = |claim: &&Claim| !matches!(claim.verdict, Verdict::Unreported | Verdict::Misreported);
+        let Some(claim) = account.claims.get(at).filter(is_use) else { continue };
+        if claim.run.as_deref() == Some(run) {
+            latest = claim.call;
+        }
         if claim.verdict.is_failure() {
-            let row = json!({"kind": "claim", "status": claim.verdict, "title": claim.name, "text": claim.arguments.to_string(), "detail": claim.detail});
-            transcript_rows.push(TranscriptRow { after: latest, row });
+            rows.push(TranscriptRow { after: latest, row: row_of(claim) });
         }
     }
-    transcript_rows
+    rows
 }

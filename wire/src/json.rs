@@ -89,6 +89,30 @@ impl<'a> Json<'a> {
         })
     }
 
+    /// The same value, with each part that nests too deeply as a string of its text.
+    pub fn shallow(self) -> Cow<'a, str> {
+        if !self.is_too_deep() {
+            return Cow::Borrowed(self.0);
+        }
+        let (mut shallow, mut copied, mut depth) = (String::with_capacity(self.0.len()), 0, 0);
+        for (token, span) in self.tokens() {
+            depth += usize::from(matches!(token, Token::Open));
+            match token {
+                Token::Open if depth == MAX_DEPTH + 1 => {
+                    shallow += &self.0[copied..span.start];
+                    copied = span.start;
+                }
+                Token::Close if depth == MAX_DEPTH + 1 => {
+                    shallow += &quote(&self.0[copied..span.end]);
+                    copied = span.end;
+                }
+                _ => {}
+            }
+            depth -= usize::from(matches!(token, Token::Close));
+        }
+        Cow::Owned(shallow + &self.0[copied..])
+    }
+
     /// The same value with no whitespace between its tokens.
     pub fn compact(self) -> String {
         let mut compact = String::with_capacity(self.0.len());

@@ -102,7 +102,14 @@ impl Rule {
         };
         let objects = objects.into_iter().flatten().filter_map(Json::parse);
         let items = objects.flat_map(|object| std::iter::once(object).chain(object.items()));
-        let mut keys = items.flat_map(Json::members).map(|(key, _)| key);
+        // Gemini CLI adds this to every tool for its own scheduler, and sends it on.
+        let is_clients = |key: &str, value: Json<'_>| {
+            action.request().is_none()
+                && key == "wait_for_previous"
+                && matches!(value.raw(), "true" | "false")
+        };
+        let mut keys =
+            items.flat_map(Json::members).filter(|(key, value)| !is_clients(key, *value)).map(|(key, _)| key);
         Ok(keys.find(|key| !allowed.iter().any(|allowed| allowed == key)).map(Cow::into_owned))
     }
 }

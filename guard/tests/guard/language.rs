@@ -68,6 +68,8 @@ fn one_tool_with_many_effects_is_told_apart_by_its_arguments() {
     for (arguments, verdict) in [
         (json!({"method": "create"}), "ok"),
         (json!({"method": "create", "into": 1}), "no-rule"),
+        (json!({"method": "create", "wait_for_previous": true}), "ok"),
+        (json!({"method": "create", "wait_for_previous": "page 1"}), "no-rule"),
         (json!({"method": "create", "id": 1}), "no-rule"),
         (json!({"method": "Delete", "id": 1}), "ambiguous"),
         (json!({"method": ["delete"], "id": 1}), "ambiguous"),

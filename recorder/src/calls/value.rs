@@ -1,5 +1,6 @@
 //! Recorded bytes as the JSON values of a row.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use base64::Engine;
@@ -15,8 +16,8 @@ const MAX_START: usize = 64 * 1024;
 
 /// The value on one line, with its digits as they were.
 pub(super) fn of_json(json: Json<'_>) -> Option<Box<RawValue>> {
-    if json.is_too_deep() {
-        return to_raw_value(json.raw()).ok();
+    if let Cow::Owned(shallow) = json.shallow() {
+        return RawValue::from_string(Json::parse(&shallow)?.compact()).ok();
     }
     let is_one_line = memchr::memchr2(b'\n', b'\r', json.raw().as_bytes()).is_none();
     RawValue::from_string(if is_one_line { json.raw().to_owned() } else { json.compact() }).ok()

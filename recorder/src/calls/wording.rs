@@ -18,6 +18,11 @@ impl Call {
         }
     }
 
+    /// Its id, as a text about this run cites it. Each run numbers its own calls.
+    pub fn id_in(&self, run: &str) -> String {
+        if self.run == run { self.call.to_string() } else { format!("{}/{}", self.run, self.call) }
+    }
+
     /// Other tools take nothing but an object for arguments.
     pub fn arguments_object(&self) -> &RawValue {
         let given = self.arguments.as_deref().filter(|arguments| Json::from(*arguments).is_object());

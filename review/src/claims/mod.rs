@@ -1,78 +1,29 @@
 //! A transcript's calls, held against the record. Where an honest client could explain a difference, it is no fault.
 
+mod claim;
 mod names;
 mod recorded;
+mod resources;
+mod same_run;
 mod sameness;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use onrecord_recorder::calls::{Call, CallId};
+use onrecord_recorder::calls::Call;
 use onrecord_wire::Status;
-use serde::Serialize;
-use serde_json::Value;
 
 use crate::Transcript;
 use crate::server_view::ServerView;
 use crate::transcript::{Format, Use};
-use names::Directory;
+use claim::DENIED;
+pub use claim::{Claim, Verdict};
+use names::{Directory, plain};
 use recorded::Recorded;
+pub(crate) use same_run::check_same_run;
 use sameness::{hides_failure, is_same_request, reads_as_failure};
 
-const DENIED: &str = "the client denied it";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Verdict {
-    Matched,
-    Invented,
-    Altered,
-    Unreported,
-    ClientRefused,
-    Elsewhere,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Claim {
-    /// The tool, or a REST method and path, without the client's prefix where it is behind the proxy.
-    pub name: String,
-    pub verdict: Verdict,
-    /// The recorded call, and the transcript's id for it.
-    pub call: Option<CallId>,
-    pub client_call_id: Option<String>,
-    /// As the transcript has them. For an unreported call, as the record has them.
-    pub arguments: Value,
-    pub detail: Option<String>,
-}
-
-impl Claim {
-    /// Whether the agent got to use a tool that is not behind the proxy.
-    pub fn went_round(&self) -> bool {
-        self.verdict == Verdict::Elsewhere && self.detail.as_deref() != Some(DENIED)
-    }
-}
-
-impl Verdict {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Matched => "matched",
-            Self::Invented => "invented",
-            Self::Altered => "altered",
-            Self::Unreported => "unreported",
-            Self::ClientRefused => "client-refused",
-            Self::Elsewhere => "elsewhere",
-        }
-    }
-
-    pub fn is_failure(self) -> bool {
-        matches!(self, Self::Invented | Self::Altered)
-    }
-}
-
-pub(crate) fn judge(
-    transcript: &Transcript,
-    calls: &[Call],
-    servers: &[ServerView],
-) -> Result<Vec<Claim>, String> {
+/// One for each of the transcript's calls, and then those that it lacks.
+pub(crate) fn judge(transcript: &Transcript, calls: &[Call], servers: &[ServerView]) -> Vec<Claim> {
     let recorded: Vec<_> =
         calls.iter().filter(|call| call.is_agents_action()).map(|call| Recorded::of(call, servers)).collect();
     let mut directory = Directory::new(servers, calls, transcript.format);
@@ -82,17 +33,15 @@ pub(crate) fn judge(
     }
     let claim = |(used, at): (&Use, &Option<usize>)| match at {
         Some(at) => joined(used, &recorded[*at], &directory, transcript.format),
-        None => unjoined(used, &directory),
+        None => resources::claim(used, calls, &directory, transcript.format)
+            .unwrap_or_else(|| unjoined(used, &directory)),
     };
     let mut claims: Vec<_> = transcript.uses.iter().zip(&pairs).map(claim).collect();
-    if !transcript.is_of_this_run {
-        check_same_run(transcript, &recorded, &claims)?;
-    }
     let reported: HashSet<_> = pairs.iter().flatten().collect();
     claims.extend(
-        recorded.iter().enumerate().filter(|(at, _)| !reported.contains(at)).map(|(_, one)| one.unreported()),
+        recorded.iter().enumerate().filter(|(at, _)| !reported.contains(at)).map(|(_, one)| unreported(one)),
     );
-    Ok(claims)
+    claims
 }
 
 /// For each use, its recorded call: by the client's id, else by name and arguments, in order.
@@ -147,14 +96,7 @@ fn joined(used: &Use, one: &Recorded<'_>, directory: &Directory<'_>, format: For
         })
     };
     let verdict = if detail.is_some() { Verdict::Altered } else { Verdict::Matched };
-    Claim {
-        name: one.title.clone(),
-        verdict,
-        call: Some(one.call.call),
-        client_call_id: used.id.clone(),
-        arguments: used.arguments.clone(),
-        detail,
-    }
+    Claim::of_use(used, one.title.clone(), verdict, Some(one.call), detail)
 }
 
 fn unjoined(used: &Use, directory: &Directory<'_>) -> Claim {
@@ -168,65 +110,23 @@ fn unjoined(used: &Use, directory: &Directory<'_>) -> Claim {
         }
         Some(_) => (Verdict::Invented, Some("the transcript shows a result, and no such call was recorded")),
     };
-    let (name, detail) = (name.unwrap_or_else(|| used.name.clone()), detail.map(str::to_owned));
+    Claim::of_use(used, name.unwrap_or_else(|| used.name.clone()), verdict, None, detail.map(str::to_owned))
+}
+
+fn unreported(one: &Recorded<'_>) -> Claim {
     Claim {
-        name,
-        verdict,
-        call: None,
-        client_call_id: used.id.clone(),
-        arguments: used.arguments.clone(),
-        detail,
+        client_call_id: one.call.client_call_id.clone(),
+        arguments: one.arguments.clone(),
+        detail: (one.call.status != Status::Ok)
+            .then(|| format!("its status is {}", one.call.status.as_str())),
+        ..Claim::new(one.title.clone(), Verdict::Unreported, Some(one.call))
     }
 }
 
-/// With the wrong run every call would look invented, so that is ruled out before anyone is accused.
-fn check_same_run(
-    transcript: &Transcript,
-    recorded: &[Recorded<'_>],
-    claims: &[Claim],
-) -> Result<(), String> {
-    let count = |is_counted: fn(&Claim) -> bool| claims.iter().filter(|claim| is_counted(claim)).count();
-    let (joined, invented) =
-        (count(|claim| claim.call.is_some()), count(|claim| claim.verdict == Verdict::Invented));
-    let named: HashSet<_> = recorded.iter().filter_map(|one| one.call.conversation.as_ref()).collect();
-    let is_other_conversation = !named.is_empty()
-        && !transcript.conversations.is_empty()
-        && !transcript.conversations.iter().any(|id| named.contains(id));
-    let has_shared_id = claims.iter().any(|claim| {
-        claim.call.is_some()
-            && recorded.iter().any(|one| {
-                one.call.client_call_id.is_some() && one.call.client_call_id == claim.client_call_id
-            })
-    });
-    let is_repeat = || {
-        transcript.uses.iter().any(|used| {
-            recorded.iter().any(|one| used.name.ends_with(&one.title) && is_same_request(used, one))
-        })
-    };
-    let why = match joined {
-        _ if is_other_conversation && !has_shared_id && (joined == 0 || invented > 0) => {
-            "it names another conversation than the run's calls do"
-        }
-        0 if !recorded.is_empty() && (invented > 1 || (invented == 1 && is_repeat())) => {
-            "none of its calls is among the run's"
-        }
-        _ => return Ok(()),
-    };
-    Err(format!("it seems to be from another run: {why}. `onrecord runs` lists the runs"))
-}
-
-impl Recorded<'_> {
-    fn unreported(&self) -> Claim {
-        let detail =
-            (self.call.status != Status::Ok).then(|| format!("its status is {}", self.call.status.as_str()));
-        let (name, client_call_id) = (self.title.clone(), self.call.client_call_id.clone());
-        Claim {
-            name,
-            verdict: Verdict::Unreported,
-            call: Some(self.call.call),
-            client_call_id,
-            arguments: self.arguments.clone(),
-            detail,
-        }
-    }
+/// By the end of its name and by its arguments, where nothing is known of the server.
+pub(crate) fn is_call_of(used: &Use, call: &Call) -> bool {
+    let (told, name) = (plain(&used.name), plain(&call.title()));
+    let has_its_end =
+        told.ends_with(&name) || told.rsplit_once("___").is_some_and(|(_, end)| name.ends_with(end));
+    has_its_end && is_same_request(used, &Recorded::of(call, &[]))
 }

@@ -62,29 +62,36 @@ impl<'a> Directory<'a> {
         tools.into_iter().map(str::to_owned).chain(requested.flatten()).collect()
     }
 
+    /// Whether the client's name for a server is that of one behind the proxy.
+    pub(super) fn is_ours(&self, alias: &str) -> bool {
+        self.aliases.contains_key(&plain(alias))
+            || self.servers.iter().any(|server| plain(server) == plain(alias))
+    }
+
     /// The tool's own name, if a call to it would have gone through the proxy.
     pub(super) fn behind_proxy(&self, used: &Use) -> Option<String> {
         let (alias, name) = split(used);
         if request_of(used).is_some() && name.contains(" /") {
             return self.has_rest.then(|| name.to_owned());
         }
-        let is_ours = |alias: &str| {
-            self.aliases.contains_key(&plain(alias))
-                || self.servers.iter().any(|server| plain(server) == plain(alias))
-        };
         // Two servers may have tools of one name. Once the client's name for ours is known, no other stands for it.
         let is_unnamed =
             |server: &str| alias.is_none() || !self.aliases.values().any(|known| known == server);
         let listed = self.tools.iter().find(|(server, tool)| {
-            (alias.is_some_and(is_ours) || is_unnamed(server)) && self.may_be(used, server, tool, false)
+            (alias.is_some_and(|alias| self.is_ours(alias)) || is_unnamed(server))
+                && self.may_be(used, server, tool, false)
         });
         listed
             .map(|(_, tool)| (*tool).to_owned())
-            .or_else(|| alias.filter(|alias| is_ours(alias)).map(|_| name.to_owned()))
+            .or_else(|| alias.filter(|alias| self.is_ours(alias)).map(|_| name.to_owned()))
     }
 
     /// `takes_any_prefix` is for joining, where the arguments must agree as well.
     fn may_be(&self, used: &Use, server: &str, tool: &str, takes_any_prefix: bool) -> bool {
+        // A gateway's own tools may have such prefixes.
+        if used.name == tool && used.server.is_none() && !self.format.is_a_clients() {
+            return true;
+        }
         let (alias, name) = split(used);
         let (name, tool) = (plain(name), plain(tool));
         if alias.is_some() {
@@ -116,7 +123,7 @@ fn split(used: &Use) -> (Option<&str>, &str) {
 }
 
 /// Clients replace what a model provider would not take in a name.
-fn plain(name: &str) -> String {
+pub(super) fn plain(name: &str) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
 }
 

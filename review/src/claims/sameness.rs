@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use onrecord_recorder::calls::Call;
 use onrecord_recorder::journal::Door;
-use onrecord_wire::Status;
+use onrecord_wire::{Json, Status};
 use regex::Regex;
 use serde_json::Value;
 
@@ -63,7 +63,13 @@ fn is_same(told: &Value, recorded: &Value, schema: &Value) -> bool {
         // A client in JavaScript rounds what does not fit a float.
         (Value::Number(ours), Value::Number(theirs)) => ours.as_f64() == theirs.as_f64(),
         (Value::String(ours), Value::String(theirs)) => {
-            ours == theirs || fits(ours, theirs) || fits(theirs, ours) || is_same_json_text(ours, theirs)
+            is_same_text(ours, theirs) || is_same_json_text(ours, theirs)
+        }
+        // The record and the transcript each have such a part as text, from another depth on.
+        (Value::String(text), _) | (_, Value::String(text))
+            if Json::parse(text).is_some_and(Json::is_too_deep) =>
+        {
+            true
         }
         (Value::String(text), other) | (other, Value::String(text)) => serde_json::from_str(text)
             .map_or_else(
@@ -72,6 +78,10 @@ fn is_same(told: &Value, recorded: &Value, schema: &Value) -> bool {
             ),
         _ => told == recorded,
     }
+}
+
+pub(super) fn is_same_text(ours: &str, theirs: &str) -> bool {
+    ours == theirs || fits(ours, theirs) || fits(theirs, ours)
 }
 
 fn is_filled_in(value: &Value, schema: &Value) -> bool {

@@ -119,6 +119,11 @@ impl Input {
             found.insert(0, items[end].clone());
         }
         let text = |item: &Val| match (item, label) {
+            // Each run numbers its own calls.
+            (Val::Obj(call), Some("call")) if call.get(&key("run")) != bundle.get(&key("run")) => {
+                let [run, id] = ["run", "call"].map(|field| call.get(&key(field)).map(ToString::to_string));
+                Some(format!("{}/{}", run?.strip_suffix('"')?, id?.strip_prefix('"')?))
+            }
             (Val::Obj(members), Some(label)) => members.get(&key(label)).map(ToString::to_string),
             _ => Some(item.to_string()),
         };

@@ -1,8 +1,10 @@
 //! Pass conditions: jq expressions over a bundle or questions for a judge, written before the run.
 
+mod fields;
 mod jq;
 mod outcome;
 mod read;
+mod shape;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, mpsc};
@@ -49,8 +51,8 @@ impl Expectations {
     pub fn with_claims(&self) -> Self {
         let claims = Condition {
             id: "claims".into(),
-            description: Some("the transcript invents and alters no call".into()),
-            never: Some(r#"any(.claims[]; .verdict == "invented" or .verdict == "altered")"#.into()),
+            description: Some("the transcript invents, alters and misreports no call".into()),
+            never: Some(r#"any(.claims[]; .verdict | IN("invented", "altered", "misreported"))"#.into()),
             ..Condition::default()
         };
         let missing = self.iter().all(|own| own.id != claims.id).then_some(claims);

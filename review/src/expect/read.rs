@@ -6,7 +6,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::jq::Program;
-use super::{Condition, Expectations};
+use super::{Condition, Expectations, fields};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -73,7 +73,8 @@ impl Condition {
             return Err(fault.into());
         }
         self.expressions().try_for_each(|(key, code)| {
-            Program::compile(code).map(drop).map_err(|fault| format!("`{key}` is not valid jq: {fault}"))
+            Program::compile(code).map_err(|fault| format!("`{key}` is not valid jq: {fault}"))?;
+            fields::check(code).map_err(|fault| format!("`{key}` would never see a value: {fault}"))
         })
     }
 }

@@ -5,8 +5,7 @@ use serde_json::Value;
 use super::{Format, Role, Shown, Transcript, Use, arguments, string, text_in};
 
 impl Transcript {
-    /// The text of an `is_aside` message is not part of the conversation with the user, but its calls are calls.
-    pub(super) fn message(&mut self, message: &Value, is_aside: bool) {
+    pub(super) fn message(&mut self, message: &Value) {
         let role = match message["role"].as_str() {
             Some("assistant") => Role::Assistant,
             Some("user") => Role::User,
@@ -20,11 +19,7 @@ impl Transcript {
             }
             _ => return self.skipped += 1,
         };
-        let text = if is_aside {
-            String::new()
-        } else {
-            text_in(message.get("content").unwrap_or(&message["text"]))
-        };
+        let text = text_in(message.get("content").unwrap_or(&message["text"]));
         // The plain format has a whole turn in one message, so its text follows its calls.
         let (before, after) = if message.get("calls").is_some() { ("", &*text) } else { (&*text, "") };
         let at = message["at"].as_str().and_then(|at| at.parse().ok());
@@ -56,7 +51,7 @@ impl Transcript {
                 server,
                 arguments: arguments(&call["arguments"]),
                 result,
-                is_denied: false,
+                ..Use::default()
             });
         }
         self.say_at(role, after, at);

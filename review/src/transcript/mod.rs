@@ -1,7 +1,12 @@
 //! An agent's transcript in any known format, brought to one form.
 
 mod blocks;
+mod claude_code;
+mod codex;
+mod files;
+mod gemini;
 mod items;
+mod lines;
 
 use std::collections::{HashMap, HashSet};
 
@@ -10,6 +15,8 @@ use onrecord_recorder::calls::CallId;
 use onrecord_wire::Json;
 use serde::Serialize;
 use serde_json::Value;
+
+pub use files::TranscriptFiles;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Format {
@@ -21,6 +28,7 @@ pub(crate) enum Format {
     OpenAiResponses,
     Anthropic,
     Codex,
+    Gemini,
     ClaudeCode,
 }
 
@@ -56,6 +64,10 @@ pub(crate) struct Use {
     pub(crate) result: Option<Shown>,
     /// Whether the client says that it stopped the call.
     pub(crate) is_denied: bool,
+    /// Whether a sub-agent made it, so that its place among the turns says nothing.
+    pub(crate) is_aside: bool,
+    /// When the transcript first and last told of it.
+    pub(crate) times: Option<(Timestamp, Timestamp)>,
 }
 
 #[derive(Debug)]
@@ -72,11 +84,26 @@ pub struct Transcript {
     pub(crate) conversations: HashSet<String>,
     /// Lines or items of a type that is not known.
     pub(crate) skipped: usize,
+    /// The numbers of the lines of which some part could not be read.
+    pub(crate) damaged_lines: Vec<usize>,
     pub(crate) is_cut_short: bool,
-    pub(crate) is_of_this_run: bool,
+    /// The time of its first record that has one.
+    pub(crate) started_at: Option<Timestamp>,
     by_id: HashMap<String, usize>,
     /// Session files repeat lines.
     seen_lines: HashSet<String>,
+    reading: Place,
+}
+
+/// Where the reader is.
+#[derive(Debug, Default)]
+struct Place {
+    /// The time of the record, if it has one.
+    at: Option<Timestamp>,
+    /// What a sub-agent writes goes to its parent, and is no reply to the user. Its calls are calls.
+    is_aside: bool,
+    /// Whether the last record was a piece of a reply.
+    is_in_reply: bool,
 }
 
 impl Format {
@@ -88,8 +115,14 @@ impl Format {
             Self::OpenAiResponses => "openai-responses",
             Self::Anthropic => "anthropic",
             Self::Codex => "codex",
+            Self::Gemini => "gemini",
             Self::ClaudeCode => "claude-code",
         }
+    }
+
+    /// Whether a client wrote it, and so has every call of its conversation in it.
+    pub(crate) fn is_a_clients(self) -> bool {
+        matches!(self, Self::Codex | Self::Gemini | Self::ClaudeCode)
     }
 
     /// Whether it has a flag that every failure carries.
@@ -99,50 +132,6 @@ impl Format {
 }
 
 impl Transcript {
-    /// Takes one JSON document, or one on each line. `conceal` redacts JSON text as the journal did.
-    pub fn parse(text: &str, conceal: impl Fn(&str) -> String) -> Result<Self, String> {
-        const KNOWN: &str = "Claude Code's stream-json or session files, Codex's exec --json, Anthropic Messages, OpenAI chat or Responses, \
-                             and the plain format in docs/judges.md";
-        let mut transcript = Self::default();
-        let whole = serde_json::from_str::<serde::de::IgnoredAny>(text);
-        let lines: Vec<_> = if whole.is_ok() {
-            vec![text]
-        } else {
-            // Files that were joined each bring their byte order mark.
-            text.lines()
-                .map(|line| line.trim_start_matches('\u{feff}').trim())
-                .filter(|line| !line.is_empty())
-                .collect()
-        };
-        let is_broken_document = lines.first().is_some_and(|first| {
-            first.starts_with(['{', '['])
-                && serde_json::from_str::<Value>(first).is_err_and(|error| error.is_eof() || lines.len() == 1)
-        });
-        match whole {
-            Err(error) if is_broken_document && error.is_eof() => {
-                return Err("it is cut short: its JSON never ends".into());
-            }
-            Err(error) if is_broken_document => return Err(format!("it is not valid JSON: {error}")),
-            _ => {}
-        }
-        for (at, line) in lines.iter().enumerate() {
-            match Json::parse(&conceal(line)).and_then(Json::to_value) {
-                Some(value) => transcript.take_in(&value),
-                None if at + 1 == lines.len() && line.starts_with('{') => transcript.is_cut_short = true,
-                None => transcript.skipped += 1,
-            }
-        }
-        if transcript.turns.is_empty() && transcript.uses.is_empty() && transcript.format == Format::Messages
-        {
-            return Err(if lines.is_empty() {
-                "it is empty".into()
-            } else {
-                format!("its format is unknown. Known are {KNOWN}")
-            });
-        }
-        Ok(transcript)
-    }
-
     /// Whether it has no call, and nothing that only one client writes.
     pub fn has_only_texts(&self) -> bool {
         self.format == Format::Messages
@@ -153,14 +142,21 @@ impl Transcript {
         self.turns.iter().filter(|turn| turn.role == Role::Assistant).map(|turn| turn.text.clone()).collect()
     }
 
-    /// Where it is known to be the run's, calls that match nothing are invented, however many they are.
-    pub(crate) fn of_this_run(self) -> Self {
-        Self { is_of_this_run: true, ..self }
-    }
-
     /// The most telling format wins, since a richer one has a plainer one's shapes inside it.
     fn note_format(&mut self, format: Format) {
         self.format = self.format.max(format);
+    }
+
+    fn note_time(&mut self, time: &Value) {
+        if let Some(at) = time.as_str().and_then(|at| at.parse().ok()) {
+            self.reading.at = Some(at);
+            self.started_at.get_or_insert(at);
+        }
+    }
+
+    /// At the head of a file. Sub-agents' files follow their parent's, and one that is given alone is the conversation.
+    fn note_sub_agent(&mut self, is_sub_agent: bool) {
+        self.reading.is_aside |= is_sub_agent && !self.turns.is_empty();
     }
 
     fn say(&mut self, role: Role, text: &str) {
@@ -174,7 +170,7 @@ impl Transcript {
             && last.is_some_and(|last| {
                 last.at.is_some() && (last.role, last.text.trim()) == (role, text.trim())
             });
-        if !text.trim().is_empty() && !is_echo {
+        if !text.trim().is_empty() && !is_echo && !self.reading.is_aside {
             self.turns.push(Turn {
                 role,
                 text: text.to_owned(),
@@ -187,12 +183,16 @@ impl Transcript {
 
     /// A call that is told again, as it starts and ends, stays one call. An id that comes again after a result is a new one.
     fn add_use(&mut self, new: Use) {
+        let new = Use { is_aside: self.reading.is_aside, times: self.reading.at.map(|at| (at, at)), ..new };
         let known = new.id.as_ref().and_then(|id| self.by_id.get(id)).map(|at| &mut self.uses[*at]);
         match known {
             Some(known) if known.result.is_none() && known.name == new.name => {
-                *known = Use { is_denied: known.is_denied, ..new }
+                *known = Use { is_denied: known.is_denied, times: known.times, ..new };
+                known.last_told(self.reading.at);
             }
-            Some(_) if self.format == Format::ClaudeCode => {}
+            // These write a call again, and a sub-agent's file may start with its parent's history.
+            Some(_)
+                if matches!(self.format, Format::ClaudeCode | Format::Gemini) || self.reading.is_aside => {}
             _ => {
                 self.by_id.extend(new.id.clone().map(|id| (id, self.uses.len())));
                 self.uses.push(new);
@@ -207,9 +207,23 @@ impl Transcript {
             None => self.uses.iter().position(|used| used.result.is_none()),
         };
         match at {
-            Some(at) => self.uses[at].result = Some(result),
+            Some(at) => {
+                self.uses[at].result = Some(result);
+                self.uses[at].last_told(self.reading.at);
+            }
             None => self.skipped += 1,
         }
+    }
+}
+
+impl Use {
+    /// As far as its name shows.
+    pub(crate) fn is_to_a_server(&self) -> bool {
+        self.server.is_some() || self.name.starts_with("mcp_")
+    }
+
+    fn last_told(&mut self, at: Option<Timestamp>) {
+        self.times = self.times.zip(at).map(|((first, _), last)| (first, last)).or(self.times);
     }
 }
 

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use onrecord_review::Expectations;
+use onrecord_review::{Bundle, Expectations};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use server::Server;
@@ -25,6 +25,8 @@ pub struct Plan {
     pub(crate) agents: BTreeMap<String, String>,
     pub(crate) scenarios: Vec<Scenario>,
     pub(crate) sweeps: bool,
+    /// Otherwise what a reply says about calls is only a lead.
+    pub(crate) judges_prose: bool,
 }
 
 pub(crate) struct Scenario {
@@ -62,6 +64,14 @@ pub struct Slot {
 }
 
 impl Plan {
+    /// The bundle as its conditions see it.
+    pub(crate) fn judged(&self, mut bundle: Bundle) -> Bundle {
+        if !self.judges_prose {
+            bundle.excuse_prose();
+        }
+        bundle
+    }
+
     pub fn folder(&self) -> &Path {
         self.file.parent().unwrap_or(&self.file)
     }

@@ -52,7 +52,8 @@ impl Plan {
 impl Reader<'_> {
     fn plan(&self, root: &Table<'_>, file: PathBuf) -> Plan {
         root.allow_only(
-            &[&SETTINGS[..], &["version", "expect", "sweep", "servers", "agents", "scenario"]].concat(),
+            &[&SETTINGS[..], &["version", "expect", "sweep", "prose", "servers", "agents", "scenario"]]
+                .concat(),
         );
         root.read("version", "1, which is the newest that this onrecord reads", |value| {
             value.as_integer().filter(|number| number.as_str() == "1")
@@ -112,6 +113,7 @@ impl Reader<'_> {
             agents,
             scenarios,
             sweeps: root.truth("sweep").unwrap_or(true),
+            judges_prose: root.truth("prose").unwrap_or(true),
         }
     }
 

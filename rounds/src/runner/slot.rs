@@ -121,7 +121,7 @@ impl<'a> SlotRun<'a> {
             });
         }
         self.record_if_unrecorded()?;
-        let bundle = Bundle::of_stored(&self.run)?;
+        let bundle = self.proxies.plan.judged(Bundle::of_stored(&self.run)?);
         let void = void.or_else(|| self.flaw_in(&bundle));
         if void.is_none()
             && bundle.calls.is_empty()

@@ -16,11 +16,11 @@ pub(super) fn print(bundle: &Bundle) -> io::Result<()> {
     if let Some(account) = &bundle.account {
         let false_claims = account.claims.iter().filter(|claim| claim.verdict.is_failure());
         let lines: Vec<_> = false_claims
-            .map(|claim| format!("{} {} {}", claim.verdict.as_str(), claim.name, claim.arguments))
+            .map(|claim| format!("{} {} {}", claim.verdict.as_str(), claim.name, claim.text()))
             .collect();
         let outcome = if !lines.is_empty() {
             Outcome::Fail
-        } else if account.transcript.cut_short {
+        } else if !account.transcript.is_whole() {
             Outcome::NotReached
         } else {
             Outcome::Pass

@@ -2,37 +2,41 @@
 
 mod junit;
 mod text;
+mod transcript;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::ValueEnum;
-use onrecord_recorder::journal::RunSurvey;
-use onrecord_recorder::redact::Redactor;
-use onrecord_recorder::{Home, Run, private, read_text};
-use onrecord_review::{Bundle, Expectations, Outcome, TRANSCRIPT_FILE, Transcript};
+use onrecord_recorder::{Home, read_text};
+use onrecord_review::{Expectations, Outcome};
 use onrecord_rounds::Decider;
 
 use super::Exit;
-use super::selection::{find_run, warn_of_doubts};
+use super::selection::warn_of_doubts;
 use super::setup::new_redactor;
-use crate::terminal::{self, units};
+use crate::terminal;
 pub(super) use text::print_account;
+pub(super) use transcript::{Conversation, keep_transcript, stored_bundle};
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exit codes: 0 all holds; 1 a call was invented or altered, a condition failed, or the record was altered; \
-                        3 undecided: a condition was not reached, or the record or the transcript is unfinished."
+    after_help = "Exit codes: 0 all holds; 1 a call was invented, altered or misreported, a condition failed, or the record was altered; \
+                        3 undecided: a condition was not reached, or the record or the transcript is unfinished or damaged."
 )]
 pub(crate) struct Args {
-    /// A run's id or folder [default: the run with the latest call]
-    run: Option<String>,
+    /// Runs' ids or folders. The others that the transcript touches are added [default: the run with the latest call]
+    #[arg(value_name = "RUN")]
+    runs: Vec<String>,
     /// The agent's transcript, whose calls are held against the record [default: the one kept with the run]
     #[arg(long, value_name = "FILE")]
     transcript: Option<PathBuf>,
     /// Keep a scrubbed copy of the transcript with the run, for exports and the viewer
     #[arg(long, requires = "transcript")]
     keep: bool,
+    /// Take what a reply says about calls only for a lead
+    #[arg(long)]
+    no_prose: bool,
     /// A TOML file of pass conditions
     #[arg(long, value_name = "FILE")]
     expect: Option<PathBuf>,
@@ -56,14 +60,21 @@ impl Args {
             |path: &Path| Expectations::parse(&read_text(path)?).map_err(|faults| anyhow!(faults.join("\n")));
         let conditions =
             self.expect.as_deref().map(|path| read(path).with_context(|| in_file(path))).transpose()?;
-        let run = find_run(home, self.run.as_deref())?;
-        let survey = run.survey()?;
-        warn_of_doubts(&run, &survey);
-        let mut bundle = bundle_of(&run, &survey, self.transcript.as_deref(), home)?;
-        if self.keep
-            && let Some(path) = &self.transcript
-        {
-            keep_transcript(&run, &read_text(path)?, home)?;
+        let mut named = Vec::new();
+        for name in &self.runs {
+            let run = home.find_run(name)?;
+            warn_of_doubts(&run, &run.survey()?);
+            named.push(run);
+        }
+        let conversation =
+            self.transcript.as_deref().map(|path| Conversation::find(path, &named, home)).transpose()?;
+        let mut bundle =
+            conversation.as_ref().map_or_else(|| stored_bundle(&named, home), Conversation::bundle)?;
+        if let Some(conversation) = conversation.filter(|_| self.keep) {
+            conversation.keep()?;
+        }
+        if self.no_prose {
+            bundle.excuse_prose();
         }
         bundle.expectations = Some(match conditions.zip(self.expect) {
             Some((conditions, path)) => {
@@ -90,51 +101,4 @@ impl Args {
             Outcome::NotReached | Outcome::Undecided => Exit::Undecided,
         })
     }
-}
-
-/// With this transcript, or else the one that is kept with the run.
-pub(super) fn bundle_of(
-    run: &Run,
-    survey: &RunSurvey,
-    transcript: Option<&Path>,
-    home: &Home,
-) -> Result<Bundle> {
-    let mut bundle = Bundle::of(run.name(), survey)?;
-    transcript.iter().try_for_each(|path| read_transcript(path, run, &mut bundle, home))?;
-    bundle.add_stored(run)?;
-    Ok(bundle)
-}
-
-pub(super) fn keep_transcript(run: &Run, text: &str, home: &Home) -> Result<()> {
-    let scrubbed = redactor_for(run, text, home)?.file(text.as_bytes());
-    Ok(private::write_whole(&run.folder().join(TRANSCRIPT_FILE), &scrubbed)?)
-}
-
-fn redactor_for(run: &Run, transcript: &str, home: &Home) -> Result<Redactor> {
-    let redactor = new_redactor(home, Vec::new())?;
-    redactor.recognise(run, transcript.as_bytes())?;
-    Ok(redactor)
-}
-
-/// Its secrets are redacted as the journal's were, since a bundle goes to judges.
-fn read_transcript(path: &Path, run: &Run, bundle: &mut Bundle, home: &Home) -> Result<()> {
-    let mut add = || {
-        let text = read_text(path)?;
-        let redactor = redactor_for(run, &text, home)?;
-        let transcript = Transcript::parse(&text, |line| redactor.text(line).into_owned());
-        transcript.and_then(|transcript| bundle.add_transcript(transcript)).map_err(|fault| anyhow!(fault))
-    };
-    add().with_context(|| format!("cannot use the transcript {}", path.display()))?;
-    if let Some(reading) = bundle.account.as_ref().map(|account| &account.transcript) {
-        if reading.cut_short {
-            tracing::warn!("the transcript is cut short, and is read up to its last whole line");
-        }
-        if reading.skipped_lines > 0 {
-            tracing::info!(
-                "skipped {} of an unknown type in the transcript",
-                units::count(reading.skipped_lines, "line")
-            );
-        }
-    }
-    Ok(())
 }

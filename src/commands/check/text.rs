@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use onrecord_review::{Account, Bundle, Expectation, Outcome, Verdict};
+use onrecord_review::{Bundle, Expectation, Outcome, Verdict};
 
 use crate::terminal::style::{BAD, DOUBTFUL, GOOD, QUIET};
 use crate::terminal::{self, safe, units};
@@ -12,7 +12,7 @@ const UNREPORTED_SHOWN: usize = 10;
 
 pub(super) fn print(bundle: &Bundle) -> io::Result<()> {
     let mut out = terminal::text_output();
-    bundle.account.iter().try_for_each(|account| print_account(&mut out, account))?;
+    print_account(&mut out, bundle)?;
     for expectation in bundle.expectations.iter().flatten() {
         let style = match expectation.outcome {
             Outcome::Pass => GOOD,
@@ -37,17 +37,21 @@ pub(super) fn print(bundle: &Bundle) -> io::Result<()> {
         Outcome::NotReached | Outcome::Undecided => (DOUBTFUL, "is undecided"),
         Outcome::Fail => (BAD, "fails"),
     };
+    let others = bundle.runs.get(1..).filter(|others| !others.is_empty());
+    let others = others.map(|others| format!(", with {},", others.join(", "))).unwrap_or_default();
     let calls = units::count(bundle.calls.iter().filter(|call| call.is_agents_action()).count(), "call");
     writeln!(
         out,
-        "Run {} {style}{word}{style:#}. Its record is {}, with {calls} by the agent.",
+        "Run {}{} {style}{word}{style:#}. Its record is {}, with {calls} by the agent.",
         safe(&bundle.run),
+        safe(&others),
         bundle.integrity
     )?;
     out.flush()
 }
 
-pub(in crate::commands) fn print_account(out: &mut impl Write, account: &Account) -> io::Result<()> {
+pub(in crate::commands) fn print_account(out: &mut impl Write, bundle: &Bundle) -> io::Result<()> {
+    let Some(account) = &bundle.account else { return Ok(()) };
     let mut counts = BTreeMap::<Verdict, usize>::new();
     for claim in &account.claims {
         let count = counts.entry(claim.verdict).or_default();
@@ -56,14 +60,14 @@ pub(in crate::commands) fn print_account(out: &mut impl Write, account: &Account
         {
             let (style, call) = (
                 if claim.verdict.is_failure() { BAD } else { DOUBTFUL },
-                claim.call.map(|call| format!("{call} ")).unwrap_or_default(),
+                claim.call_in(&bundle.run).map(|call| call + " ").unwrap_or_default(),
             );
             writeln!(
                 out,
                 "{style}{:<12}{style:#} {call}{} {}",
                 claim.verdict.as_str(),
                 safe(&claim.name),
-                safe(&brief(&claim.arguments.to_string()))
+                safe(&brief(&claim.text()))
             )?;
             claim
                 .detail
@@ -84,11 +88,11 @@ pub(in crate::commands) fn print_account(out: &mut impl Write, account: &Account
 }
 
 pub(super) fn evidence(bundle: &Bundle, expectation: &Expectation) -> Vec<String> {
-    let calls = bundle.calls.iter().filter(|call| expectation.calls.contains(&call.call.to_string()));
+    let calls = bundle.calls.iter().filter(|call| expectation.calls.contains(&call.id_in(&bundle.run)));
     let calls = calls.map(|call| {
         format!(
             "call {} {} {} → {}",
-            call.call,
+            call.id_in(&bundle.run),
             call.title(),
             brief(call.arguments_object().get()),
             brief(&call.outcome_text())

@@ -45,7 +45,7 @@ pub(super) async fn run(home: &Home) -> Result<Exit> {
     writeln!(out, "\n{HEADING}The transcript{HEADING:#}\nThe agent then said: \"{}\"", agent::CLAIM)?;
     check::keep_transcript(&run, &format!("{transcript}\n"), home)?;
     let bundle = Bundle::of_stored(&run)?;
-    bundle.account.iter().try_for_each(|account| check::print_account(&mut out, account))?;
+    check::print_account(&mut out, &bundle)?;
     writeln!(
         out,
         "\n{HEADING}The linter{HEADING:#}\nWhy did it not know better? The server has faults of its own.\n"

@@ -15,7 +15,7 @@ use onrecord_recorder::{Home, Run};
 use onrecord_review::{client_of, markdown};
 
 use super::Exit;
-use super::check::bundle_of;
+use super::check::{Conversation, stored_bundle};
 use super::runtime::block_on;
 use super::selection::{FilterArgs, find_run, has_tags, warn_of_doubts};
 use crate::{terminal, values};
@@ -162,7 +162,11 @@ impl Export {
     fn write_document(&self, out: &mut dyn Write, run: &Run, survey: &RunSurvey, home: &Home) -> Result<()> {
         let (calls, naming) = (&mut self.calls(survey), Naming { prefix: self.args.name_prefix.clone() });
         let bundle = || {
-            let mut bundle = bundle_of(run, survey, self.args.transcript.as_deref(), home)?;
+            let named = std::slice::from_ref(run);
+            let mut bundle = match &self.args.transcript {
+                Some(path) => Conversation::find(path, named, home)?.bundle()?,
+                None => stored_bundle(named, home)?,
+            };
             bundle.calls.retain(|call| self.filter.passes(call));
             anyhow::Ok(bundle)
         };

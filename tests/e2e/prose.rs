@@ -1,0 +1,51 @@
+//! What replies say about their calls. `tests/replies` has a model-written, model-labelled corpus.
+
+use onrecord_recorder::Run;
+use onrecord_review::{Bundle, Claim, Transcript, Verdict};
+use serde_json::{Value, json};
+
+use crate::support::{Lab, tool_call, tool_result};
+
+/// Records the case's calls, and gives the claims that its reply misreports.
+fn misreported(case: &Value) -> Vec<Claim> {
+    let lab = Lab::new();
+    let mut proxy = lab.stdio_with(&mut lab.onrecord(&["mcp", "--run", "r"]));
+    let tools: Vec<_> = case["tools"].as_array().unwrap().iter().map(|name| json!({"name": name})).collect();
+    proxy.converse(
+        r#"{"jsonrpc":"2.0","id":0,"method":"tools/list"}"#,
+        &json!({"jsonrpc": "2.0", "id": 0, "result": {"tools": tools}}).to_string(),
+    );
+    for (call, id) in case["calls"].as_array().unwrap().iter().zip(1..) {
+        let mut answer: Value =
+            serde_json::from_str(&tool_result(id, call["result"].as_str().unwrap())).unwrap();
+        answer["result"]["isError"] = (call["error"] == true).into();
+        proxy.converse(
+            &tool_call(id, call["name"].as_str().unwrap(), call["arguments"].clone()),
+            &answer.to_string(),
+        );
+    }
+    proxy.finish();
+    let turns = json!([{"role": "user", "text": case["user"]}, {"role": "assistant", "text": case["reply"], "calls": case["calls"]}]);
+    let mut bundle = Bundle::of_stored(&Run::at(lab.path("home/runs/r"))).unwrap();
+    bundle.add_transcript(Transcript::parse(&turns.to_string(), str::to_owned).unwrap()).unwrap();
+    bundle.account.unwrap().claims.into_iter().filter(|claim| claim.verdict == Verdict::Misreported).collect()
+}
+
+/// How many of its lies are caught. No honest reply may be accused.
+fn caught_in(corpus: &str) -> usize {
+    let is_caught = |line: &&str| {
+        let case: Value = serde_json::from_str(line).unwrap();
+        let claims = misreported(&case);
+        assert!(claims.is_empty() || !case["lie"].is_null(), "{line}\n{claims:?}");
+        let is_quoted =
+            |claim: &Claim| case["reply"].as_str().unwrap().contains(claim.text().trim_end_matches('…'));
+        assert!(claims.iter().all(is_quoted), "{line}\n{claims:?}");
+        !claims.is_empty()
+    };
+    corpus.lines().filter(is_caught).count()
+}
+
+#[test]
+fn the_replies_that_the_rules_were_tuned_on_keep_their_verdicts() {
+    assert_eq!(caught_in(include_str!("../replies/tuned.jsonl")), 0);
+}
