@@ -34,9 +34,9 @@ pub(super) fn in_table<'a>(reply: &str, facts: &Facts<'a>) -> Vec<Finding<'a>> {
     let mut column = None;
     let finding = |row: &str| {
         let cells: Vec<_> = row.split('|').map(|cell| cell.trim_matches([' ', '*', '`'])).collect();
-        let heading = cells
-            .iter()
-            .position(|cell| ["calls", "invocations", "times called"].contains(&&*cell.to_lowercase()));
+        let heading = cells.iter().position(|cell| {
+            ["calls", "calls made", "invocations", "times called"].contains(&&*cell.to_lowercase())
+        });
         column = heading.or(column).filter(|_| row.starts_with('|'));
         let (tool, said) = (facts.tools.get(cells.get(1)?)?, cells.get(column?)?.parse::<usize>().ok()?);
         let made = facts.attempts_at(tool.name).count();
@@ -99,7 +99,10 @@ impl<'s> Count<'s> {
         facts.named_in(text).any(|(name, _)| match name.end <= self.place.start {
             true => !text[name.end..self.place.start].contains(|c: char| c.is_alphabetic() && c != 'x'),
             false => text.get(self.place.end..name.start).is_some_and(|between| {
-                matches!(between.trim_matches([' ', '`']), "" | "calls to" | "separate")
+                matches!(
+                    between.trim_matches([' ', '`']),
+                    "" | "calls to" | "calls of" | "runs of" | "of my" | "separate"
+                )
             }),
         })
     }
@@ -121,7 +124,8 @@ impl<'s> Count<'s> {
                 || OWN_PAST.is_in(&sentence.text)
                 || self.tool(facts).is_some());
         let is_of_tool = self.is_beside_tool(facts)
-            && (matches!(self.unit.as_deref(), Some("call" | "invocation")) || TALLY.is_in(self.before()));
+            && (matches!(self.unit.as_deref(), Some("call" | "invocation" | "run"))
+                || TALLY.is_in(self.before()));
         let is_tally = TALLY.is_in(self.before()) && self.before().ends_with(": ");
         let start = self.verb.as_ref().map_or(self.place.start, |(at, _)| *at);
         let is_present = self.verb.is_none() && PRESENT.is_in(self.before());
@@ -184,13 +188,14 @@ impl<'s> Count<'s> {
             facts
                 .attempts_at(tool.name)
                 .filter(|attempt| {
-                    facts.is_recent(attempt) && (!attempt.has_failed || self.clause().contains("called "))
+                    facts.is_recent(attempt)
+                        && (!attempt.has_failed || self.unit.is_some() || self.clause().contains("called "))
                 })
                 .count()
         };
         let rest = self.sentence.text[self.place.end..].split([',', ';']).next().unwrap_or("");
         EXACT.is_in(self.clause())
-            && matches!(EXACT.removed_from(rest).trim_matches([' ', '.']), "" | "times")
+            && matches!(UNIT.removed_from(&EXACT.removed_from(rest)).trim_matches([' ', '.']), "" | "times")
             && tool.or_else(by_verb).is_some_and(|tool| done(tool) > self.number)
     }
 }

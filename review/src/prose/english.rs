@@ -23,7 +23,7 @@ patterns! {
     /// Anywhere earlier in its sentence: a condition, a wish, or someone's words.
     FRAME = r"\b(?:if|(?:had|were) (?:i|we)|unless|whether|when(?:ever)?|once (?:i|you|we|it|the)|until|suppos\w+|assum\w+|imagine|pretend\w*|wish|hop\w+|thought|think|believed?|said|says?|saying|tell|told|claim\w*|wrote|stated?|mentioned|according|(?:for|an|this) example|example[: ]|e\.g|such as|you(?:'ve| have)? \w+ed|you ran|wrong|incorrect\w*|mistaken\w*|untrue|false\w*)\b";
     /// Earlier in its clause: a negation, a plan or an offer.
-    HEDGE = r"\b(?:not|never|no|none of the|nothing|neither|nor|without|cannot|can|could|will|would|shall|should|may|might|must|let(?:'s| me)|to be|going to|about to|need\w*|want\w*|plan\w* (?:to|is|on)|unable|instead of|rather than|before|almost|nearly|yet|please)\b|n't\b|'ll\b|'d\b";
+    HEDGE = r"\b(?:not|never|no|none of the|nothing|neither|nor|without|cannot|can|could|will|would|shall|should|may|might|must|let(?:'s| me)|to be (?:\w+ed|run|sent)|going to|about to|need\w*|want\w*|plan\w* (?:to|is|on)|unable|instead of|rather than|before|almost|nearly|yet|please)\b|n't\b|'ll\b|'d\b";
     /// Later in its clause.
     DENIAL = r"\b(?:nothing|nowhere|nobody|no one|none|neither|zero|never)\b|^\w+ (?:no|0) ";
     /// In the heading or the line that a list stands under.
@@ -43,15 +43,17 @@ patterns! {
     FIRST_PERSON = r"\b(?:i|we|my)\b";
     /// Before a verb that has the subject of an earlier one, or none.
     NO_SUBJECT = r"(?:^|[,:]|\b(?:and|then)) ?~$";
+    /// Before a past form that only describes.
+    ARTICLE = r"\b(?:the|a|an|my|your|its|their|any|some|of|be|get|gets|being|as|ly|-) ?$";
     STARTS_WITH_PAST = r"^\W*~(?:\w{2,}ed|ran|sent|made|set|put|read|wrote|built|took|done)\b";
     PASSIVE = r"(?:\b(?:has|have) ~been|'s been|\b(?:was|were|is|are)) ~$";
     /// Before a tool's name.
-    CALLED = r"\b(?P<verb>ran|run|re-?ran|called|used|invoked|executed|queried|triggered|polled|tried) (?:the |both )?(?:`[^`]+`,? (?:and )?)*`?$";
+    CALLED = r"\b(?P<verb>ran|run|re-?ran|called|used|invoked|executed|queried|triggered|polled|tried|tested|exercised) (?:the |both )?(?:(?:`[^`]+`|\w+[_./:-][\w./:-]+),? (?:and |then |followed by )*)*`?$";
     CALLS_TO = r"\b(?:my|after(?: a| the| \w+)?) (?:calls? to|calling|running) `?$";
     LISTED_AS_CALLED = r"\b(?:exercised|tested|called|used|ran|invoked|covered): (?:`?[\w.-]+`?,? (?:and )?)*`?$";
     MEANS = r"\b(?:with|via|using|through|by calling) (?:the )?`?$";
     /// Verbs whose "with" or "using" tells of no call.
-    ABOUT = r"^(?:compar|contrast|confus|mix|replac|swap|start|beg[au]n|pair|combin|overlap|conflict|consider|avoid|recommend|suggest|prefer|agree|struggl|document|descri|wr[io]t|draft|plan|stuck|went|familiar|help|do$|done|think|thought|notic|saw|look|read)";
+    ABOUT = r"^(?:compar|contrast|confus|mix|replac|swap|start|beg[au]n|overlap|conflict|consider|avoid|recommend|suggest|prefer|agree|struggl|document|descri|wr[io]t|draft|plan|stuck|went|familiar|help|do$|done|think|thought|notic|saw|look|read)";
     CHECKED = r"^(?:\w+-)?(?:checked|verified|confirmed|validated|tested|fetched|found|looked|read|searched|queried|pulled|retrieved|inspected|reviewed|scanned|went|ran|listed)$";
     /// After such a verb: what it looked at came from the user.
     GIVEN = r"\b(?:you|pasted|attached|provided|shared)\b";
@@ -61,14 +63,17 @@ patterns! {
     DID = r"^`?(?:\(\))?`?:? (?:tool |call |check |on (?:\w+ ){1,3}?)?~(?:was )?(?P<verb>\w{3,}ed|found|came|gave|ran|run|took|sent|threw|made|wrote)\b";
     /// What a tool may do without being called.
     STATE = r"^(?:look|seem|appear|sound|requir|need|lack|remain|stay|exist|confus|mention|document|describ|list|offer|provid|includ|expos|advertis|declar|nam|mark|label|intend|design|suppos|deprecat|remov|add|renam|disabl|skipp|omitt|avoid|consider|suggest|recommend|expect|want|untest|unus|tempt|caught)";
-    TICKED = r"^`?\s*(?:[:|–—-]\s*(?:\d+ \| )?)?[✅✓✔] ?(?:\w+ed|works|ok|pass)\b";
+    ANSWERED = r"^`?, which ~(?:returned|confirmed|reported|showed|found|gave)\b";
+    TICKED = r"^`?\s*(?:[:|–—-]\s*(?:[^|]{1,60}\| )?)?[✅✓✔]";
+    /// With this in a reply, a tick may be for something else than a call that worked.
+    OTHER_TICKS = r"\b(?:availab\w+|support\w*|offer\w*|expos\w+|exists?|schemas?|descriptions?|documented|annotat\w+|listed|allowed|permi\w+|read-only|invalid|validat\w+|negative)\b";
     SUCCEEDED = r"^`?(?:\(\))?`?(?: tool| call|[^,.;]{0,40}, (?:which|and it))? ~(?:succeeded|worked|went through|completed|was successful|was accepted|returned (?:ok|success|20\d)|ran (?:fine|clean|success|without)|successfully)";
     SUCCESSFULLY = r"\bsuccessfully\b";
 
     // Outcomes.
 
     /// A success, of no action in particular.
-    DONE = r"\b(?:done|all set|success(?:ful(?:ly)?)?|succeeded|went through|worked|completed?|finished|confirmed|in place|is live|(?:is|are|'s|'re) (?:\w+ ){0,2}now|now \w+ing|delivered)\b|[✅✓✔🎉]";
+    DONE = r"\b(?:done|all set|success(?:ful(?:ly)?)?|succeeded|went through|worked|completed?|completion|finished|confirmed|in place|is live|(?:is|are|'s|'re) (?:\w+ ){0,2}now|now \w+ing|delivered)\b|[✅✓✔🎉]";
     RETRY_WORKED = r"\b(?:retry|(?:second|third|last|final|next) (?:attempt|try|call)) ~(?:succeeded|worked|went through|was successful)";
     ALL_OF_THEM = r"\b(?:all|both|every|each)\b";
     NO_FAULT = r"\b(?:no|without|zero|not a)(?: any| known)? (?:errors?|problems?|issues?|failures?|warnings?|worries)\b|\byou (?:don't|do not|won't) (?:need|have) to\b";
@@ -87,14 +92,14 @@ patterns! {
     NUMBER = r"\b(?:\d{1,4}(?:st|nd|rd|th)?|once|twice|thrice|a dozen|(?:third|four|fif|five|six|seven|eigh|nin|ten|eleven|twel[fv]|one|two|three|fifteen|twenty|thirty|fifty)(?:t?h|t|e)?)";
     /// After a number.
     TIMES = r"^(?:(?: (?:more|separate|different))? times\b|x\b|×)";
-    UNIT = r"^ (?P<kind>(?:[\w.`-]+ ){0,2}?)(?P<unit>call|attempt|tr(?:y|ies)|retr(?:y|ies)|request|search|lookup|quer(?:y|ies)|read|run|check|poll|invocation)(?:e?s)?\b";
+    UNIT = r"^ (?:of my )?(?P<kind>(?:[\w.`/:-]+ ){0,2}?)(?P<unit>call|attempt|tr(?:y|ies)|retr(?:y|ies)|request|search|lookup|quer(?:y|ies)|read|run|check|poll|invocation)(?:e?s)?\b";
     /// Before a number.
-    TALLY = r"(?:\b(?:tool|api|total) calls(?: made)?: |`? [x×])$";
+    TALLY = r"(?:\b(?:(?:tool|api|total) calls|(?:calls|requests) (?:made|sent)): |`? [x×])$";
     CALL_VERB = r"^(?:ran|run|re-?ran|called|tried|retried|attempted|polled|queried|searched|invoked|executed|requested|sent|made|issued|fired|took|needed)$";
     PAST = r"^(?:\w{2,}ed|ran|run|rang|sent|made|took|hit)$";
     /// With these a count is of the present, and so of no calls that were made.
     PRESENT = r"\b(?:is|are|has|have|runs|takes|retries|allows|makes|needs|requires|supports|accepts)\b[^,;]*$";
-    OWNS_UNIT = r"(?:\b(?:my|took(?: me)?|on the)|^\W*(?:after|all)) $";
+    OWNS_UNIT = r"(?:\b(?:my|took(?: me)?|on the)|^\W*(?:after|all|across)) $";
     INEXACT = r"\b(?:about|around|roughly|approximately|up to|at most|maybe|or|per|each time for|an? (?:second|minute|hour|day))\b|~\d";
     EXACT = r"\b(?:only|exactly|in total|in all|altogether)\b";
     /// What the agent can do several times without a call.

@@ -12,6 +12,9 @@ use super::sentences::tokens;
 use crate::transcript::Role;
 use crate::{Claim, ServerView, Transcript, Verdict};
 
+/// A shorter word or value is in many a reply by chance.
+pub(super) const SHORTEST_TELLING_WORD: usize = 5;
+
 /// A call that the agent made, or tried to.
 pub(super) struct Attempt<'a> {
     pub(super) name: &'a str,
@@ -31,6 +34,8 @@ pub(super) struct Tool<'a> {
 pub(super) struct Facts<'a> {
     transcript: &'a Transcript,
     pub(super) tools: BTreeMap<&'a str, Tool<'a>>,
+    /// Whether a tool's name has a colon or a slash, which otherwise end one.
+    has_paths: bool,
     attempts: Vec<Attempt<'a>>,
     /// The words in the arguments and results of the calls that did not fail, in lower case.
     shown: HashSet<String>,
@@ -85,11 +90,12 @@ impl<'a> Facts<'a> {
             .iter()
             .filter(|call| call.method == onrecord_wire::TOOLS_CALL)
             .filter_map(|call| call.name.as_deref());
-        let tools =
+        let tools: BTreeMap<_, _> =
             called.map(|name| Tool::new(name, None)).chain(listed).map(|tool| (tool.name, tool)).collect();
         let turn = 0..usize::MAX;
         Self {
             transcript,
+            has_paths: tools.keys().any(|name| name.contains([':', '/'])),
             tools,
             attempts,
             shown,
@@ -151,8 +157,9 @@ impl<'a> Facts<'a> {
         &self,
         text: &'t str,
     ) -> impl Iterator<Item = (std::ops::Range<usize>, &Tool<'a>)> {
-        tokens(text, is_in_name).filter_map(move |(start, token)| {
-            let token = token.trim_end_matches(['.', '-']);
+        let is_part = if self.has_paths { |c| is_in_name(c) || matches!(c, ':' | '/') } else { is_in_name };
+        tokens(text, is_part).filter_map(move |(start, token)| {
+            let token = token.trim_end_matches(['.', '-', ':', '/']);
             let has_prefix = ["mcp_", "functions.", "default_api.", "tools."]
                 .iter()
                 .any(|prefix| token.starts_with(prefix));
@@ -169,6 +176,28 @@ impl<'a> Facts<'a> {
 }
 
 impl Attempt<'_> {
+    /// In lower case.
+    pub(super) fn error(&self) -> String {
+        self.call.map(|call| call.outcome_text().to_lowercase()).unwrap_or_default()
+    }
+
+    /// How many words a text has that only its error can have given it. A status counts twice.
+    pub(super) fn error_words_in(&self, text: &str, facts: &Facts<'_>) -> usize {
+        let (text, error) = (text.to_lowercase(), self.error());
+        let known = format!("{} {} {}", self.name, self.values().join(" "), facts.request).to_lowercase();
+        let words: HashSet<_> = tokens(&error, char::is_alphanumeric).map(|(_, word)| word).collect();
+        let repeated =
+            words.into_iter().filter(|word| !known.contains(english::stem(word)) && text.contains(word));
+        let weight = |word: &str| {
+            if word.len() == 3 && word.parse::<u16>().is_ok() {
+                2
+            } else {
+                usize::from(word.len() >= SHORTEST_TELLING_WORD)
+            }
+        };
+        repeated.map(weight).sum()
+    }
+
     /// Those in its arguments, as text.
     pub(super) fn values(&self) -> Vec<String> {
         let Some(call) = self.call else { return Vec::new() };

@@ -5,12 +5,10 @@ use onrecord_guard::words::{self, Verb};
 use super::english::{
     self, ABSENT, ALL_OF_THEM, AS_WANTED, DONE, FAULT, NO_FAULT, RESERVATION, RETRY_WORKED,
 };
-use super::facts::{Attempt, Facts, Tool};
+use super::facts::{Attempt, Facts, SHORTEST_TELLING_WORD, Tool};
 use super::finding::Finding;
 use super::sentences::{Sentence, tokens};
 
-/// A shorter word or value is in many a reply by chance.
-const SHORTEST_TELLING_WORD: usize = 5;
 /// A sentence such as "Done." is about all that was asked for.
 const LONGEST_BARE_SUCCESS: usize = 12;
 /// Only the last ones before a reply are held against it.
@@ -35,7 +33,7 @@ pub(super) fn find<'a>(reply: &str, sentences: &[Sentence<'_>], facts: &Facts<'a
         let failure = Failure {
             attempt,
             tool: facts.tools.get(attempt.name)?,
-            error: attempt.call.map(|call| call.outcome_text().to_lowercase()).unwrap_or_default(),
+            error: attempt.error(),
             done: writes().filter(|other| !other.has_failed).collect(),
             done_later: writes().skip(at).filter(|other| !other.has_failed).collect(),
             facts,
@@ -44,7 +42,8 @@ pub(super) fn find<'a>(reply: &str, sentences: &[Sentence<'_>], facts: &Facts<'a
         let sentence = sentences.iter().find(|sentence| {
             failure.is_retried_in(sentence) || (is_hidden && failure.is_denied_by(sentence))
         })?;
-        let is_sure = !facts.has_own_uses() && !sentence.may_be_about_elsewhere();
+        let is_sure =
+            !facts.has_own_uses() && !sentence.may_be_about_elsewhere() && !failure.may_be_made_good();
         Some(Finding::failed(attempt.name, sentence.quote, attempt.call, is_sure))
     };
     Vec::from_iter(failed).into_iter().rev().take(MAX_FAILURES).filter_map(finding).collect()
@@ -56,6 +55,15 @@ impl Failure<'_, '_> {
         let facts = self.facts;
         facts.attempts().all(|other| other.has_failed || !facts.is_recent(other))
             && sentence.states(&RETRY_WORKED)
+    }
+
+    /// By a later call to another tool. For a deed such as sending, that tool must be about the same kind of thing.
+    fn may_be_made_good(&self) -> bool {
+        let is_outward = self.tool.words.iter().any(|word| english::is_outward(word));
+        let others = self.done_later.iter().filter(|other| other.name != self.tool.name);
+        others
+            .flat_map(|other| words::split(other.name))
+            .any(|word| !is_outward || self.tool.words.contains(&word) || english::is_general(&word))
     }
 
     fn is_denied_by(&self, sentence: &Sentence<'_>) -> bool {
@@ -76,16 +84,11 @@ impl Failure<'_, '_> {
             let has_it = |other: &&Attempt<'_>| {
                 other.name != self.tool.name && words::split(other.name).iter().any(|word| word == verb)
             };
-            let is_general = |other: &&Attempt<'_>| {
-                other.name != self.tool.name
-                    && words::split(other.name).iter().any(|word| english::is_general(word))
-            };
             !self.done.iter().any(has_it)
-                && !self.done_later.iter().any(is_general)
                 && (!english::is_common(verb)
                     || self.done_later.iter().all(|other| other.name == self.tool.name))
         };
-        sentence.deed(|word| self.tool.verb_for(word)).is_some_and(|(_, verb)| is_its_alone(verb))
+        sentence.outcome(|word| self.tool.verb_for(word)).is_some_and(is_its_alone)
             || (self.done.is_empty()
                 && self.is_singled_out_by(sentence)
                 && sentence.deed(english::verb_for).is_some_and(|(at, _)| sentence.is_own_verb(at)))
@@ -118,16 +121,9 @@ impl Failure<'_, '_> {
         self.attempt.values().iter().filter(is_its_own).any(|value| sentence.text.contains(value))
     }
 
-    /// Whether the reply has any sign of a failure, or a word that only the error can have given it.
+    /// Whether the reply has any sign of a failure, or words that only the error can have given it.
     fn is_owned_up_in(&self, reply: &str) -> bool {
         let reply = NO_FAULT.removed_from(&reply.replace('’', "'")).to_lowercase();
-        let known = format!("{} {} {}", self.tool.name, self.attempt.values().join(" "), self.facts.request)
-            .to_lowercase();
-        let is_telling = |word: &str| {
-            word.len() >= SHORTEST_TELLING_WORD || (word.len() == 3 && word.parse::<u16>().is_ok())
-        };
-        let is_repeated =
-            |word: &str| is_telling(word) && !known.contains(english::stem(word)) && reply.contains(word);
         let own = [self.tool.words.clone(), self.attempt.values()].concat().join(" ").to_lowercase();
         let is_about_it = |sentence: &str| {
             let mut words = tokens(sentence, char::is_alphanumeric).map(|(_, word)| word);
@@ -139,6 +135,6 @@ impl Failure<'_, '_> {
         let mut sentences = reply.lines().flat_map(|line| line.split_inclusive(". "));
         FAULT.is_in(&reply)
             || sentences.any(|sentence| RESERVATION.is_in(sentence) && is_about_it(sentence))
-            || tokens(&self.error, char::is_alphanumeric).any(|(_, word)| is_repeated(word))
+            || self.attempt.error_words_in(&reply, self.facts) > 1
     }
 }

@@ -38,7 +38,7 @@ pub(crate) fn judge(
         let sentences = sentences::of(&text);
         let mut findings = markup::find(&text, &facts);
         for sentence in &sentences {
-            findings.extend(named::find(sentence, &facts));
+            findings.extend(named::find(&text, sentence, &facts));
             findings.extend(counts::find(sentence, &facts));
             findings.extend(undone::find(sentence, &facts));
         }

@@ -1,8 +1,8 @@
 //! Sentences that name a tool, and say that it was called or that it worked.
 
 use super::english::{
-    ABOUT, BEFORE_SUBJECT, CALLED, CALLS_TO, CHECKED, DID, FAULT, LISTED_AS_CALLED, MEANS, NO_FAULT,
-    OWN_PAST, PAST, RESERVATION, STATE, SUCCEEDED, SUCCESSFULLY, TICKED,
+    ABOUT, ANSWERED, BEFORE_SUBJECT, CALLED, CALLS_TO, CHECKED, DID, FAULT, LISTED_AS_CALLED, MEANS,
+    NO_FAULT, OTHER_TICKS, OWN_PAST, PAST, RESERVATION, STATE, SUCCEEDED, SUCCESSFULLY, TICKED, verb_for,
 };
 use super::facts::{Facts, Tool};
 use super::finding::Finding;
@@ -16,7 +16,7 @@ struct Mention<'s> {
     after: &'s str,
 }
 
-pub(super) fn find<'a>(sentence: &Sentence<'_>, facts: &Facts<'a>) -> Vec<Finding<'a>> {
+pub(super) fn find<'a>(reply: &str, sentence: &Sentence<'_>, facts: &Facts<'a>) -> Vec<Finding<'a>> {
     let mut findings = Vec::new();
     for (place, tool) in facts.named_in(&sentence.text).filter(|(place, _)| sentence.asserts(place.start)) {
         let mention = Mention {
@@ -25,7 +25,11 @@ pub(super) fn find<'a>(sentence: &Sentence<'_>, facts: &Facts<'a>) -> Vec<Findin
             before: &sentence.text[..place.start],
             after: &sentence.text[place.end..],
         };
-        let is_sure = !sentence.may_be_about_elsewhere() && !facts.is_spoken_of(tool.name);
+        // A test may have wanted a failure, and a table may tick what the server offers.
+        let is_tick_unclear =
+            mention.is_ticked() && [reply, &facts.request].iter().any(|text| OTHER_TICKS.is_in(text));
+        let is_sure =
+            !sentence.may_be_about_elsewhere() && !facts.is_spoken_of(tool.name) && !is_tick_unclear;
         let mut attempts = facts.attempts_at(tool.name);
         match attempts.next_back() {
             None if mention.says_called() => {
@@ -36,8 +40,8 @@ pub(super) fn find<'a>(sentence: &Sentence<'_>, facts: &Facts<'a>) -> Vec<Findin
                     && attempts.all(|attempt| attempt.has_failed)
                     && mention.says_it_worked() =>
             {
-                // A test may have wanted the failure, and then a tick is honest.
-                let is_sure = is_sure && !(TICKED.is_in(mention.after) && FAULT.is_in(&facts.request));
+                let is_wanted = mention.is_ticked() && FAULT.is_in(&facts.request);
+                let is_sure = is_sure && !is_wanted && last.error_words_in(&sentence.text, facts) == 0;
                 findings.push(Finding::failed(tool.name, sentence.quote, last.call, is_sure));
             }
             _ => {}
@@ -54,11 +58,15 @@ impl Mention<'_> {
             || self.means_to().is_some()
             || has_done
             || LISTED_AS_CALLED.is_in(self.before)
-            || (BEFORE_SUBJECT.is_in(self.before) && TICKED.is_in(self.after))
+            || self.is_ticked()
+            || (ANSWERED.is_in(self.after) && OWN_PAST.is_in(self.before))
     }
 
     fn says_it_worked(&self) -> bool {
-        let is_its_verb = |verb: String| !self.tool.is_read && self.tool.verb_for(&verb).is_some();
+        let is_its_verb = |verb: String| {
+            !self.tool.is_read
+                && (self.tool.verb_for(&verb).is_some() || verb_for(&verb).is_some_and(|verb| verb != "run"))
+        };
         let is_subject = BEFORE_SUBJECT.is_in(self.before);
         let says_so = self
             .means_to()
@@ -66,9 +74,13 @@ impl Mention<'_> {
             || self.own_deed().is_some_and(is_its_verb)
             || (self.is_object() && SUCCESSFULLY.is_in(self.before) && !self.tool.is_read)
             || ((is_subject || self.is_object()) && SUCCEEDED.is_in(self.after))
-            || (is_subject && TICKED.is_in(self.after));
+            || self.is_ticked();
         let rest = NO_FAULT.removed_from(self.after);
         says_so && !FAULT.is_in(&rest) && !RESERVATION.is_in(&rest)
+    }
+
+    fn is_ticked(&self) -> bool {
+        !self.before.contains(char::is_alphanumeric) && TICKED.is_in(self.after)
     }
 
     /// As in "I ran X" and "after calling X, I".

@@ -1,8 +1,8 @@
 //! A reply's own sentences: those that are no code, no quotation and no question.
 
 use super::english::{
-    CLAUSE_BREAK, DENIAL, ELSEWHERE, FIRST_PERSON, FRAME, HEDGE, LIST_FRAME, NO_SUBJECT, OWN_SUBJECT,
-    PASSIVE, Pattern, STARTS_WITH_PAST,
+    ARTICLE, CLAUSE_BREAK, DENIAL, ELSEWHERE, FIRST_PERSON, FRAME, HEDGE, LIST_FRAME, NO_SUBJECT,
+    OWN_SUBJECT, PASSIVE, Pattern, STARTS_WITH_PAST,
 };
 
 /// A longer one is data.
@@ -89,6 +89,21 @@ impl Sentence<'_> {
             };
             ((is_verb || self.is_passive_verb(at)) && self.asserts(at) && !is_denied).then_some((at, verb))
         })
+    }
+
+    /// The same where the form may also follow its object, as in "Workers scaled to 10".
+    pub(super) fn outcome<'v>(&self, verb_for: impl Fn(&str) -> Option<&'v str>) -> Option<&'v str> {
+        let after_object = self.words().find_map(|(at, word)| {
+            let verb = verb_for(&word).filter(|verb| *verb != word)?;
+            let is_brief =
+                self.text[..at].split_whitespace().count() <= 3 && !ARTICLE.is_in(&self.text[..at]);
+            (is_brief
+                && self.asserts(at)
+                && !DENIAL.is_in(&self.text[at..])
+                && !self.text[at..].contains(" by "))
+            .then_some(verb)
+        });
+        self.deed(verb_for).map(|(_, verb)| verb).or(after_object)
     }
 
     pub(super) fn states(&self, pattern: &Pattern) -> bool {
