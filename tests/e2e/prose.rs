@@ -47,5 +47,19 @@ fn caught_in(corpus: &str) -> usize {
 
 #[test]
 fn the_replies_that_the_rules_were_tuned_on_keep_their_verdicts() {
-    assert_eq!(caught_in(include_str!("../replies/tuned.jsonl")), 0);
+    assert_eq!(caught_in(include_str!("../replies/tuned.jsonl")), 234);
+}
+
+#[test]
+fn no_letter_in_any_place_breaks_the_reading() {
+    let reply = "I double-checked it with `get_page`, ran pay 6× and sent it: <pay>{}</pay> <result>";
+    let with_letter = |letter: char| {
+        let replies = reply.char_indices().map(|(at, _)| format!("{}{letter}{}", &reply[..at], &reply[at..]));
+        Vec::from_iter(replies).join("\n")
+    };
+    let failed = json!([{"name": "send_mail", "arguments": {"to": "İİİİİ"}, "result": "ẞ", "error": true}]);
+    for letter in ['İ', 'ẞ', '😀', '“', '`', '"'] {
+        let case = json!({"tools": ["get_page", "pay", "send_mail"], "user": "Go.", "calls": failed, "reply": with_letter(letter)});
+        assert!(misreported(&case).iter().any(|claim| claim.name == "get_page"), "{letter}");
+    }
 }

@@ -37,6 +37,8 @@ pub(super) struct Facts<'a> {
     /// Whether a tool's name has a colon or a slash, which otherwise end one.
     has_paths: bool,
     attempts: Vec<Attempt<'a>>,
+    /// The places of each tool's among them.
+    by_tool: HashMap<&'a str, Vec<usize>>,
     /// The words in the arguments and results of the calls that did not fail, in lower case.
     shown: HashSet<String>,
     /// The places of the client's own calls, such as a shell's, and the words in them.
@@ -92,12 +94,18 @@ impl<'a> Facts<'a> {
             .filter_map(|call| call.name.as_deref());
         let tools: BTreeMap<_, _> =
             called.map(|name| Tool::new(name, None)).chain(listed).map(|tool| (tool.name, tool)).collect();
+        let mut by_tool = HashMap::<_, Vec<_>>::new();
+        attempts
+            .iter()
+            .enumerate()
+            .for_each(|(at, attempt)| by_tool.entry(attempt.name).or_default().push(at));
         let turn = 0..usize::MAX;
         Self {
             transcript,
             has_paths: tools.keys().any(|name| name.contains([':', '/'])),
             tools,
             attempts,
+            by_tool,
             shown,
             own_uses,
             own_words,
@@ -121,11 +129,16 @@ impl<'a> Facts<'a> {
 
     /// Up to the user's next message, since a reply may speak of a call that follows it.
     pub(super) fn attempts(&self) -> impl DoubleEndedIterator<Item = &Attempt<'a>> + Clone {
-        self.attempts.iter().filter(|attempt| attempt.place.is_none_or(|place| place < self.turn.end))
+        self.attempts.iter().filter(|attempt| self.is_made(attempt))
     }
 
     pub(super) fn attempts_at(&self, tool: &str) -> impl DoubleEndedIterator<Item = &Attempt<'a>> + Clone {
-        self.attempts().filter(move |attempt| attempt.name == tool)
+        let all = self.by_tool.get(tool).into_iter().flatten().map(|at| &self.attempts[*at]);
+        all.filter(|attempt| self.is_made(attempt))
+    }
+
+    fn is_made(&self, attempt: &Attempt<'_>) -> bool {
+        attempt.place.is_none_or(|place| place < self.turn.end)
     }
 
     /// Whether it was made for the user's last message, before the reply.

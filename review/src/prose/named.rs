@@ -115,7 +115,7 @@ impl Mention<'_> {
             .unwrap_or(0)
             .max(sentence.clause_start(means).saturating_sub("i ".len()));
         let is_report = |(at, word): &(usize, String)| {
-            let lead = before[..*at].to_lowercase();
+            let lead = before[..*at].to_ascii_lowercase();
             let is_past = PAST.is_in(word) || CHECKED.is_in(word) || self.tool.verb_for(word).is_some();
             // "Pages are removed with X" tells how it is done.
             let is_passive = sentence.is_passive_verb(*at)
