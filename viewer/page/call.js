@@ -95,7 +95,7 @@ function decision({ facts: { refusal, note: remark }, guard, rules, status }) {
       el("b", "", `${refusal.enforced ? "Refused" : "Would be refused"}: ${refusal.code}. `),
       sentence(refusal.reason),
     );
-  const unremarked = !refusal && !rules.length && (status === "ok" || status === "error");
+  const unremarked = !refusal && !rules.length && ["ok", "error", "declined"].includes(status);
   const said = unremarked
     ? [`The policy ${guard} lets this call pass without looking at who owns what.`]
     : rules;

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use onrecord_recorder::Run;
-use onrecord_recorder::calls::{Filter, Index};
+use onrecord_recorder::calls::{Entry, Filter, Index};
 use onrecord_review::{Account, Bundle, Claim, Role, TRANSCRIPT_FILE, Verdict};
-use onrecord_wire::Status;
+use onrecord_wire::{DECLINED, Status};
 use onrecord_wire::text::clipped;
 use parking_lot::Mutex;
 use serde_json::json;
@@ -63,9 +63,7 @@ impl Viewer {
         }
         let entries = index.entries();
         let counts = Status::ALL.map(|status| {
-            let is_so = |entry: &&onrecord_recorder::calls::Entry| {
-                status_of(entry.status, is_live) == status.as_str()
-            };
+            let is_so = |entry: &&Entry| status_of(entry, is_live) == status.as_str();
             (status.as_str().to_owned(), json!(entries.iter().filter(is_so).count()))
         });
         let shown = items
@@ -112,7 +110,7 @@ impl IndexedRun {
             );
             let entry = &self.index.entries()[at];
             if (entry.is_agents_action || !is_actions_only)
-                && status.is_none_or(|status| entry.status.unwrap_or(Status::Unknown).as_str() == status)
+                && status.is_none_or(|status| status_of(entry, false) == status)
                 && text.map_or(Ok(true), |text| self.mentions(at, text))?
             {
                 items.push(Item::Call(at));
@@ -138,12 +136,17 @@ impl IndexedRun {
     }
 }
 
-pub(crate) fn status_of(status: Option<Status>, is_live: bool) -> &'static str {
-    status.map_or(if is_live { "pending" } else { "unknown" }, Status::as_str)
+pub(crate) fn status_of(entry: &Entry, is_live: bool) -> &'static str {
+    match entry.status {
+        _ if entry.is_declined_probe => DECLINED,
+        Some(status) => status.as_str(),
+        None if is_live => "pending",
+        None => "unknown",
+    }
 }
 
 fn call_row(index: &mut Index, at: usize, is_live: bool) -> JsonResult {
-    let (id, status) = (index.entries()[at].call, index.entries()[at].status);
+    let (id, status) = (index.entries()[at].call, status_of(&index.entries()[at], is_live));
     let call = index.read(id, |_| {})?.ok_or("the journal has changed; load the page again")?;
     let text = match &call.arguments {
         Some(arguments) if call.is_action() => Some(clipped(arguments.get(), BRIEF)),
@@ -153,7 +156,7 @@ fn call_row(index: &mut Index, at: usize, is_live: bool) -> JsonResult {
         "kind": "call",
         "title": clipped(&call.title(), BRIEF),
         "text": text,
-        "status": status_of(status, is_live),
+        "status": status,
         "is_action": call.is_agents_action(),
         "would_refuse": call.refusal.is_some_and(|refusal| !refusal.enforced),
         "started_at": call.started_at,

@@ -7,6 +7,7 @@
 //! This crate is a part of the `onrecord` binary, and has no stable interface of its own.
 
 mod content;
+mod discovery;
 pub mod fault;
 mod frame;
 mod glob;
@@ -22,6 +23,7 @@ pub mod sse;
 pub mod text;
 
 pub use content::Content;
+pub use discovery::{DECLINED, DISCOVER, declines_discovery};
 pub use frame::{Capped, Frame, LineFramer, Oversize};
 pub use glob::glob_matches;
 pub use json::Json;

@@ -12,6 +12,9 @@ use crate::pairing::Waiting;
 /// The tool that `--feedback` adds.
 pub const FEEDBACK_TOOL: &str = "send_feedback";
 
+/// With the code after it, the note on each call that was in flight then. Readers of journals go by it.
+pub const EXITED_WITH_CODE: &str = "the upstream exited with code ";
+
 pub const INITIALIZED: &str = r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#;
 
 pub const PARSE_ERROR: i32 = -32700;

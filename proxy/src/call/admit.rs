@@ -7,7 +7,7 @@ use onrecord_guard::{Action, RestBody};
 use onrecord_recorder::journal::{Door, Entry, Party};
 use onrecord_wire::http::headers::{self, LAST_EVENT_ID};
 use onrecord_wire::reply::{Refusal, RefusalCode, Stop, own_result};
-use onrecord_wire::{Content, Json, Link, Payload, Role, Route, Status, text_of};
+use onrecord_wire::{DISCOVER, Content, Json, Link, Payload, Role, Route, Status, text_of};
 
 use super::guard::{Guard, Permit, Verdict};
 use super::life::{Life, Stage};
@@ -129,7 +129,7 @@ impl Pipeline {
                 metrics.started.inc_by((link.role == Role::Request).into());
                 Instant::now()
             });
-            self.table.open(link.call, request.caller.waiter.clone(), started);
+            self.table.open(link.call, request.caller.waiter.clone(), started, link.method == Some(DISCOVER));
             link.call
         };
         links.iter().filter(|link| matches!(link.role, Role::Request | Role::Retry)).map(open).collect()

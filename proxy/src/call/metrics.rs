@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use onrecord_recorder::journal::Entry;
-use onrecord_wire::Status;
+use onrecord_wire::{DECLINED, Status};
 use prometheus::core::Collector;
 use prometheus::{
     Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, Opts, Registry, TextEncoder,
@@ -59,7 +59,9 @@ impl Metrics {
             registry,
         };
         // A series that appears only with its first event has no rate for that event.
-        Status::ALL.iter().for_each(|status| _ = metrics.ended.with_label_values(&[status.as_str()]));
+        for label in Status::ALL.map(Status::as_str).into_iter().chain([DECLINED]) {
+            metrics.ended.with_label_values(&[label]);
+        }
         Ok(metrics)
     }
 
@@ -82,8 +84,9 @@ impl Metrics {
         }
     }
 
-    pub(super) fn count_outcome(&self, status: Status, duration: Duration) {
-        self.ended.with_label_values(&[status.as_str()]).inc();
+    pub(super) fn count_outcome(&self, status: Status, is_probe: bool, duration: Duration) {
+        let label = if is_probe && status == Status::Error { DECLINED } else { status.as_str() };
+        self.ended.with_label_values(&[label]).inc();
         self.duration.observe(duration.as_secs_f64());
     }
 

@@ -122,7 +122,7 @@ impl Pipeline {
     pub(super) fn settle(&self, link: &Link<'_>) -> Option<InFlight> {
         let (status, call) = (link.status?, self.table.remove(link.call)?);
         if let (Some(metrics), Some(started)) = (self.metrics(), call.started) {
-            metrics.count_outcome(status, started.elapsed());
+            metrics.count_outcome(status, call.is_probe, started.elapsed());
         }
         Some(call)
     }

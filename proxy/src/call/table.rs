@@ -31,6 +31,8 @@ pub(super) struct InFlight {
     pub(super) waiter: Option<Waiter>,
     /// Only where there are metrics.
     pub(super) started: Option<Instant>,
+    /// Whether it is `server/discover`.
+    pub(super) is_probe: bool,
     is_sent: bool,
     /// If it is not yet sent, it never will be.
     is_cancelled: bool,
@@ -41,12 +43,12 @@ pub(super) struct InFlight {
 
 impl Table {
     /// A retry takes the place of the request before it.
-    pub(super) fn open(&self, call: u64, waiter: Option<Waiter>, started: Option<Instant>) {
+    pub(super) fn open(&self, call: u64, waiter: Option<Waiter>, started: Option<Instant>, is_probe: bool) {
         let started = match self.remove(call) {
             Some(earlier) => earlier.started,
             None => started,
         };
-        self.calls.insert(call, InFlight { waiter, started, size: ENTRY_SIZE, ..InFlight::default() });
+        self.calls.insert(call, InFlight { waiter, started, is_probe, size: ENTRY_SIZE, ..InFlight::default() });
         self.grow(ENTRY_SIZE);
     }
 

@@ -8,6 +8,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::future::{BoxFuture, OptionFuture};
 use onrecord_process::{Input, KILL_WAIT, Output, Signal};
+use onrecord_wire::reply::EXITED_WITH_CODE;
 use onrecord_wire::{Json, text_of};
 use tokio::sync::{Mutex, Notify, oneshot};
 use tokio::time::timeout;
@@ -117,7 +118,7 @@ impl Connection {
         self.upstream
             .finish()
             .await
-            .map_or(cause.to_owned(), |code| format!("the upstream exited with code {code}"))
+            .map_or(cause.to_owned(), |code| format!("{EXITED_WITH_CODE}{code}"))
     }
 
     async fn carry_all(self: Arc<Self>, mut input: LineReader) {

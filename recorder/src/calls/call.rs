@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use onrecord_wire::{Status, TOOLS_CALL};
+use onrecord_wire::{DISCOVER, Json, Status, TOOLS_CALL, declines_discovery};
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
@@ -50,6 +50,12 @@ impl Call {
     /// The request and the answer as they were on the wire, if it was read [with details](super::Calls::with_details).
     pub fn sides(&self) -> Option<(&Side, &Side)> {
         self.details.as_ref().map(|details| (&details.request, &details.response))
+    }
+
+    /// Whether it is a `server/discover` that an older server did not know. Its status is `error`, and it is none.
+    pub fn is_declined_probe(&self) -> bool {
+        let code = || Json::from(self.rpc_error.as_deref()?).get("code")?.raw().parse().ok();
+        self.method == DISCOVER && self.status == Status::Error && declines_discovery(code(), self.http_status)
     }
 
     pub fn is_agents_action(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use onrecord_wire::{Role, Status, TOOLS_CALL};
+use onrecord_wire::{DISCOVER, Role, Status, TOOLS_CALL};
 
 use super::draft::Draft;
 use super::{Call, CallId};
@@ -29,6 +29,9 @@ pub struct Entry {
     pub status: Option<Status>,
     pub duration_us: Option<u64>,
     pub is_agents_action: bool,
+    /// As [`Call::is_declined_probe`].
+    pub is_declined_probe: bool,
+    is_probe: bool,
     started_us: u64,
     offsets: Vec<u64>,
 }
@@ -120,6 +123,8 @@ impl Index {
                     duration_us: None,
                     is_agents_action: line.from == Party::Agent
                         && (door == Door::Rest || link.method == TOOLS_CALL),
+                    is_declined_probe: false,
+                    is_probe: link.method == DISCOVER,
                     started_us: line.us,
                     offsets: Vec::with_capacity(2),
                 });
@@ -131,6 +136,9 @@ impl Index {
                 entry.offsets.push(offset);
             }
             entry.status = link.status.or(entry.status);
+            if entry.is_probe && link.status == Some(Status::Error) {
+                entry.is_declined_probe = line.declines_discovery(link);
+            }
             if matches!(link.status, Some(Status::Ok | Status::Error | Status::Refused)) {
                 entry.duration_us = Some(line.us.saturating_sub(entry.started_us));
             }

@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use jiff::Timestamp;
 use memchr::memmem::Finder;
 use onrecord_wire::sse::Event;
-use onrecord_wire::{Json, Role, Status, text_of};
+use onrecord_wire::{Json, Message, Role, Status, declines_discovery, text_of};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -101,6 +101,12 @@ impl<'a> Line<'a> {
         let text = text_of(&content);
         let data = if self.kind == Kind::Event { Event::parse(&text).data? } else { Cow::Borrowed(&*text) };
         select(Json::parse(&data)?)
+    }
+
+    /// Whether this failure would only be an older server's "no", if the call were `server/discover`.
+    pub(crate) fn declines_discovery(&self, link: &StoredLink<'_>) -> bool {
+        let code = self.with_json(link.item, |json| Message::read(json).error_code());
+        declines_discovery(code.flatten(), self.http_status())
     }
 
     pub fn http_status(&self) -> Option<u16> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use jiff::Timestamp;
-use onrecord_wire::{Role, Status, TOOLS_CALL};
+use onrecord_wire::{DISCOVER, Role, Status, TOOLS_CALL};
 
 use super::chain::Head;
 use super::{Door, Kind, Line, LineReader};
@@ -31,10 +31,19 @@ pub(super) struct Segment {
     pub(super) fault: Option<(u64, &'static str)>,
     pub(super) calls: u64,
     pub(super) refusals: u64,
-    pub(super) errors: Vec<(u64, Role)>,
+    pub(super) errors: Vec<Failure>,
+    /// The calls of `server/discover` that begin here.
+    pub(super) probes: HashSet<u64>,
     pub(super) last_action_at: Option<Timestamp>,
     /// Each line here of a call that began earlier: the call, and the line's offset.
     pub(super) late_lines: Vec<(u64, u64)>,
+}
+
+pub(super) struct Failure {
+    pub(super) call: u64,
+    pub(super) role: Role,
+    /// It is no error if the call is a probe, which may have begun in another segment.
+    pub(super) declines_discovery: bool,
 }
 
 impl Segment {
@@ -62,7 +71,7 @@ impl Segment {
             }
             head = next;
             if let Some(line) = line {
-                segment.count(&line, door, &mut begun);
+                segment.count(&line, bytes, door, &mut begun);
             }
             segment.bytes.end = reader.offset();
         }
@@ -87,13 +96,16 @@ impl Segment {
         }
     }
 
-    fn count(&mut self, line: &Line<'_>, door: Door, begun: &mut HashSet<u64>) {
+    fn count(&mut self, line: &Line<'_>, bytes: &[u8], door: Door, begun: &mut HashSet<u64>) {
         let offset = self.bytes.end;
         for link in &line.calls {
             let call = link.call.number;
             if link.role == Role::Request {
                 begun.insert(call);
                 self.calls += 1;
+                if link.method == DISCOVER {
+                    self.probes.insert(call);
+                }
                 if link.method == TOOLS_CALL || door == Door::Rest {
                     self.last_action_at = Some(line.at);
                 }
@@ -101,7 +113,13 @@ impl Segment {
                 self.late_lines.push((call, offset));
             }
             match link.status {
-                Some(Status::Error) => self.errors.push((call, link.role)),
+                Some(Status::Error) => {
+                    // `line` may lack its body, which is read only where it can matter.
+                    let may_be_probe = !begun.contains(&call) || self.probes.contains(&call);
+                    let declines_discovery =
+                        may_be_probe && Line::parse(bytes).is_some_and(|line| line.declines_discovery(link));
+                    self.errors.push(Failure { call, role: link.role, declines_discovery });
+                }
                 Some(Status::Refused) => self.refusals += 1,
                 _ => {}
             }

@@ -1,6 +1,6 @@
 //! One pass over a run: whether its chains hold, what it contains, and where each call's late lines are.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::chain::Head;
-use super::segment::{self, AFTER_SEAL, Segment};
+use super::segment::{self, AFTER_SEAL, Failure, Segment};
 use super::{CallId, FORMAT, Header, Line, LineReader};
 use crate::ahead;
 use crate::error::{Context, Error};
@@ -164,7 +164,7 @@ impl JournalSurvey {
             Segment::inspect(&path, start..length.min(start + segment_size), door)
         };
         let count = usize::try_from(length.div_ceil(segment_size)).unwrap_or(usize::MAX);
-        let mut failed_tasks = Vec::new();
+        let (mut failed_tasks, mut probes) = (Vec::new(), HashSet::new());
         for segment in ahead::map(count, ahead::threads(), inspect) {
             let segment = segment?;
             if segment.lines == 0 && !segment.is_torn {
@@ -175,7 +175,7 @@ impl JournalSurvey {
                 break;
             }
             survey.join_chain(&segment);
-            survey.add_up(segment, &mut failed_tasks);
+            survey.add_up(segment, &mut failed_tasks, &mut probes);
         }
         survey.late_lines.sort_unstable();
         survey.late_lines.dedup();
@@ -225,12 +225,16 @@ impl JournalSurvey {
         };
     }
 
-    fn add_up(&mut self, segment: Segment, failed_tasks: &mut Vec<u64>) {
+    fn add_up(&mut self, segment: Segment, failed_tasks: &mut Vec<u64>, probes: &mut HashSet<u64>) {
         self.lines += segment.lines;
         self.length = segment.bytes.end;
         self.counts.calls += segment.calls;
         self.counts.refusals += segment.refusals;
-        for (call, role) in segment.errors {
+        probes.extend(segment.probes);
+        for Failure { call, role, declines_discovery } in segment.errors {
+            if declines_discovery && probes.contains(&call) {
+                continue;
+            }
             // A failed task may report its failure twice.
             if role == Role::TaskAnswer {
                 failed_tasks.push(call);
@@ -258,7 +262,10 @@ mod tests {
         let header = serde_json::to_string(&Header::default()).unwrap();
         let mut lines = vec![format!(r#""header","journal":1,{}"#, &header[1..header.len() - 1])];
         lines.extend(steps.iter().zip(1..).map(|((back, status), number): (_, u64)| match back {
-            0 => format!(r#""message","calls":[{{"call":"1.{number}","role":"request"}}]"#),
+            0 => {
+                let method = if number % 2 == 0 { onrecord_wire::DISCOVER } else { "ping" };
+                format!(r#""message","calls":[{{"call":"1.{number}","role":"request","method":"{method}"}}]"#)
+            }
             _ => format!(
                 r#""message","calls":[{{"call":"1.{}","role":"answer","status":"{status}"}}],"bytes":9,"json":{{"result":{number}}}"#,
                 number.saturating_sub(*back)

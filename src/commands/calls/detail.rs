@@ -12,8 +12,7 @@ use crate::terminal::{self, Column, Table, safe, safe_lines, units};
 
 pub(super) fn print(call: &Call, survey: &RunSurvey) -> Result<()> {
     let mut out = terminal::text_output();
-    let status = style::of_status(call.status);
-    let (title, outcome) = (title(call), call.status.as_str());
+    let (title, (outcome, status)) = (title(call), style::outcome(call));
     writeln!(out, "{HEADING}{} {}{HEADING:#}  {status}{outcome}{status:#}", call.call, safe(&title))?;
     let refusal = call.refusal.as_ref().map(|refusal| {
         format!(

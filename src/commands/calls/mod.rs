@@ -121,12 +121,13 @@ fn table(least_name_width: usize) -> Table<impl Write> {
 
 fn row(call: &Call) -> [Cell; 6] {
     let is_prominent = call.is_action() && call.origin == Party::Agent;
+    let (outcome, colour) = style::outcome(call);
     let cancelled = if call.cancelled { ", cancelled" } else { "" };
     [
         call.call.to_string().into(),
         units::local_time(call.started_at).into(),
         call.duration_ms.map(units::milliseconds).unwrap_or_default().into(),
-        Cell::styled(format!("{}{cancelled}", call.status.as_str()), style::of_status(call.status)),
+        Cell::styled(format!("{outcome}{cancelled}"), colour),
         Cell::styled(detail::title(call), if is_prominent { style::PLAIN } else { style::QUIET }),
         Cell::styled(brief_arguments(call), style::QUIET),
     ]

@@ -4,8 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use onrecord_wire::reply::{INTERNAL_ERROR, MODERN_ERRORS};
-use onrecord_wire::{Json, Message};
+use onrecord_wire::{DISCOVER, Json, Message, declines_discovery};
 
 /// On stdio a client takes silence or an exit for "no". Over HTTP it needs to be told.
 pub(super) const DISCOVERY_WAIT: Duration = Duration::from_secs(3);
@@ -26,7 +25,7 @@ impl Discovery {
     pub(super) fn note_answer(&self, answer: &str) {
         if Message::parse(answer)
             .error_code()
-            .is_some_and(|code| code != INTERNAL_ERROR && !MODERN_ERRORS.contains(&code))
+            .is_some_and(|code| declines_discovery(Some(code), None))
         {
             _ = self.refusal.set(answer.to_owned());
         }
@@ -44,5 +43,5 @@ impl Discovery {
 /// A well-formed probe, whose failure therefore says that the server is from before 2026-07-28.
 pub(super) fn is_discovery(request: &Message<'_>) -> bool {
     let capabilities = request.meta.and_then(|meta| meta.get("io.modelcontextprotocol/clientCapabilities"));
-    request.method.as_deref() == Some("server/discover") && capabilities.is_some_and(Json::is_object)
+    request.method.as_deref() == Some(DISCOVER) && capabilities.is_some_and(Json::is_object)
 }

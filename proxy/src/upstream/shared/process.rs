@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use futures_util::future::OptionFuture;
 use onrecord_process::{Program, Signal};
+use onrecord_wire::reply::EXITED_WITH_CODE;
 use onrecord_wire::reply::Stop;
 use onrecord_wire::{Content, Payload, text_of};
 use parking_lot::Mutex;
@@ -121,7 +122,7 @@ impl Process {
         // Its input is closed now, which is how a server is asked to exit.
         let code = timeout(LAST_OUTPUT, child.wait()).await.ok().and_then(Result::ok);
         let cause = match failure.and(code) {
-            Some(code) => format!("the upstream exited with code {code}"),
+            Some(code) => format!("{EXITED_WITH_CODE}{code}"),
             None => self.stopped.borrow().clone().unwrap_or_default(),
         };
         _ = child.stop(Signal::TERMINATE, async { tokio::join!(stderr.done(), reading.done()) }).await;
