@@ -94,7 +94,10 @@ type Server = {
     bytes: number;
     estimated_tokens_per_turn: number;
     tools: ToolSize[];
-    instructions: { length: number; cuts: { client: string; lost: number; lost_rules: string[] }[] };
+    instructions: {
+      length: number;
+      cuts: { client: string; until_search: boolean; lost: number; lost_rules: string[] }[];
+    };
   };
 };
 type Lint = { servers: Server[]; findings: Finding[]; clients: Record<string, string> };

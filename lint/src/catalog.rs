@@ -1,14 +1,16 @@
 //! What a server says of itself, as raw JSON. The definitions that matter most are those that typed parsers reject.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
-use onrecord_wire::Json;
 use onrecord_wire::json::MAX_DEPTH;
+use onrecord_wire::{Json, TOOLS_LIST};
 use serde_json::Value;
 
 use crate::openapi::{self, Part};
 use crate::schema::{self, Node, Side};
 use crate::validation::Validator;
+use crate::{Client, protocol};
 
 /// A larger definition is reported and not read.
 const MAX_TOOL_BYTES: usize = 4 * 1024 * 1024;
@@ -22,6 +24,10 @@ pub struct Server {
     pub client: Option<(String, String)>,
     /// The protocol revision in use, where it is known.
     pub revision: Option<String>,
+    /// The protocol's fields that were null, by the method that was answered. Each tool has its own.
+    pub(crate) nulls: BTreeMap<String, BTreeSet<String>>,
+    /// Whether it comes from a file that a program may have written anew, and not from a message.
+    pub(crate) is_copy: bool,
     /// The OpenAPI document whose operations and schemas stand in `tools`.
     pub(crate) document: Option<Arc<Value>>,
 }
@@ -32,6 +38,8 @@ pub struct Tool {
     pub definition: Value,
     /// Its size as compact JSON.
     pub(crate) bytes: usize,
+    /// The pointers of the protocol's fields that are null.
+    pub(crate) nulls: Vec<String>,
     /// Why `definition` is null.
     pub(crate) unreadable: Option<String>,
     /// In an OpenAPI document, where its schemas are.
@@ -65,12 +73,38 @@ impl Server {
             (_, Some(message)) => return Err(format!("it is an error reply, not a tool list: {message}")),
             _ => return Err(r#"it is no tool list. Give a tools/list reply, {"tools": […]}, a list of tools, or an OpenAPI document"#.into()),
         }
-        server.read_hello(top);
+        server.is_copy = document.get("jsonrpc").is_none();
+        server.note_nulls(TOOLS_LIST, top);
+        server.read_introduction(top);
         Ok(server)
     }
 
     /// Takes the instructions and name from the result of `initialize` or `server/discover`.
     pub fn read_hello(&mut self, hello: Json<'_>) {
+        self.note_nulls("initialize", hello);
+        self.read_introduction(hello);
+    }
+
+    /// Takes the tools from the result of each page of `tools/list`.
+    pub fn read_pages(&mut self, pages: &[String]) {
+        let pages = || pages.iter().filter_map(|page| Json::parse(page));
+        pages().for_each(|page| self.note_nulls(TOOLS_LIST, page));
+        self.set_tools(pages().filter_map(|page| page.get("tools")).flat_map(Json::items));
+    }
+
+    /// Takes the result of any request but a tool call.
+    pub fn note_nulls(&mut self, method: &str, result: Json<'_>) {
+        for pointer in protocol::nulls_in_result(method, result) {
+            self.nulls.entry(method.to_owned()).or_default().insert(pointer);
+        }
+    }
+
+    /// The profiles of the client that a recorded run names.
+    pub(crate) fn own_clients(&self) -> Vec<&'static Client> {
+        self.client.as_ref().map(|(name, version)| Client::recognise(name, version)).unwrap_or_default()
+    }
+
+    fn read_introduction(&mut self, hello: Json<'_>) {
         let text = |json: Option<Json<'_>>| json.and_then(Json::string).map(Into::into);
         let info =
             hello.get("serverInfo").or_else(|| hello.get("_meta")?.get("io.modelcontextprotocol/serverInfo"));
@@ -113,6 +147,7 @@ impl Tool {
         Self {
             name: name.map_or_else(|| format!("(tool {})", at + 1), Into::into),
             bytes: json.compact().len(),
+            nulls: protocol::nulls_in_tool(json),
             unreadable: definition.as_ref().err().cloned(),
             definition: definition.unwrap_or_default(),
             ..Self::default()

@@ -6,10 +6,9 @@ use onrecord_wire::glob_matches;
 use serde::Serialize;
 
 use crate::finding::Sink;
-use crate::rule::{Check, Context};
+use crate::rule::{Check, Context, Watcher};
 use crate::schema::Side;
 use crate::size::ResultSize;
-use crate::traffic::Watcher;
 use crate::{Client, Event, Exchange, Finding, Group, Options, RULES, Rule, Server, ServerSize, Tool};
 
 /// Paths that an agent makes up must not fill memory. Past this many names, results are counted together.
@@ -26,6 +25,8 @@ pub struct Linter<'a> {
     server: &'a Server,
     options: &'a Options,
     tools: HashMap<&'a str, &'a Tool>,
+    /// The arguments that the run's own client adds to calls.
+    added_arguments: Vec<&'static String>,
     rules: Vec<&'static Rule>,
     watchers: Vec<(&'static Rule, Box<dyn Watcher>)>,
     size: ServerSize,
@@ -63,10 +64,9 @@ impl Options {
     }
 
     fn clients_for(&self, server: &Server) -> Vec<Client> {
-        let recognised = server.client.as_ref().and_then(|(name, version)| Client::recognise(name, version));
-        match (&self.clients[..], recognised) {
-            ([], Some(client)) => vec![client.clone()],
-            ([], None) => Client::all().to_vec(),
+        match (&self.clients[..], &server.own_clients()[..]) {
+            ([], []) => Client::all().to_vec(),
+            ([], own) => own.iter().copied().cloned().collect(),
             (chosen, _) => chosen.to_vec(),
         }
     }
@@ -87,6 +87,11 @@ impl<'a> Linter<'a> {
         };
         let mut linter = Self {
             tools: server.tools.iter().map(|tool| (&*tool.name, tool)).collect(),
+            added_arguments: server
+                .own_clients()
+                .into_iter()
+                .flat_map(|client| &client.added_arguments)
+                .collect(),
             watchers: rules.iter().filter_map(watcher).collect(),
             size: ServerSize::of(server, &clients, if options.skips_tokens { |_| 0 } else { crate::tokens }),
             results: BTreeMap::new(),
@@ -101,9 +106,10 @@ impl<'a> Linter<'a> {
     }
 
     /// `is_schema_current` is false where the tool's definition changed during the run.
-    pub fn call(&mut self, exchange: &Exchange, is_schema_current: bool) {
+    pub fn call(&mut self, mut exchange: Exchange, is_schema_current: bool) {
         let title = exchange.title();
         let tool = if is_schema_current { self.tools.get(&*title).copied() } else { None };
+        exchange.set_aside(&self.added_arguments, tool);
         let name = if self.results.len() < MAX_RESULT_NAMES || self.results.contains_key(&title) {
             &*title
         } else {
@@ -121,10 +127,10 @@ impl<'a> Linter<'a> {
                 && !exchange.is_feedback
             {
                 self.sink.rule = Some((rule.id, rule.severity));
-                check(exchange, tool, &mut self.sink);
+                check(&exchange, tool, &mut self.sink);
             }
         }
-        self.watch(|watcher, sink| watcher.call(exchange, tool, sink));
+        self.watch(|watcher, sink| watcher.call(&exchange, tool, sink));
     }
 
     pub fn event(&mut self, event: &Event) {
@@ -159,6 +165,10 @@ impl<'a> Linter<'a> {
                 self.sink.rule = Some((rule.id, rule.severity));
                 check(&context, &mut self.sink);
             }
+        }
+        for (rule, watcher) in &mut self.watchers {
+            self.sink.rule = Some((rule.id, rule.severity));
+            watcher.start(&context, &mut self.sink);
         }
         for tool in self.server.tools.iter().filter(|tool| tool.unreadable.is_none()) {
             let nodes = self.server.nodes_of(tool);

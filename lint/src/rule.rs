@@ -2,8 +2,7 @@
 
 use crate::finding::Sink;
 use crate::schema::Node;
-use crate::traffic::Watcher;
-use crate::{Client, Exchange, Family, Options, Server, ServerSize, Severity, Tool};
+use crate::{Client, Event, Exchange, Family, Options, Server, ServerSize, Severity, Tool};
 
 #[derive(Debug)]
 pub struct Rule {
@@ -46,6 +45,18 @@ pub(crate) enum Check {
     /// With the tool's definition, where the run has it.
     Call(fn(&Exchange, Option<&Tool>, &mut Sink)),
     Watch(fn() -> Box<dyn Watcher>),
+}
+
+/// A rule that needs to remember what came before. What it keeps must not grow with the run.
+pub(crate) trait Watcher {
+    /// Before any traffic.
+    fn start(&mut self, _: &Context<'_>, _: &mut Sink) {}
+
+    fn call(&mut self, _: &Exchange, _: Option<&Tool>, _: &mut Sink) {}
+
+    fn event(&mut self, _: &Event, _: &mut Sink) {}
+
+    fn finish(&mut self, _: &mut Sink) {}
 }
 
 pub(crate) struct Context<'a> {

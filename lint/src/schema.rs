@@ -1,5 +1,6 @@
 //! Walking a tool's schemas. Only what can be reached from a root is visited, and each place once.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use percent_encoding::percent_decode_str;
@@ -73,6 +74,18 @@ impl<'a> Node<'a> {
             format!("`{}`", crate::finding::excerpt(name, 60))
         } else {
             "this schema".to_owned()
+        }
+    }
+
+    /// How many levels it has as it is written, and the pointer of the first schema on the last of them.
+    pub(crate) fn deepest(&self) -> (usize, String) {
+        let definitions = definitions(self.schema).map(|(pointer, schema)| {
+            self.inner(format!("{}{pointer}", self.pointer), schema, Place::Definition)
+        });
+        let below = self.children().into_iter().chain(definitions).map(|node| node.deepest());
+        match below.min_by_key(|(levels, _)| Reverse(*levels)) {
+            Some((levels, pointer)) => (levels + 1, pointer),
+            None => (1, self.pointer.clone()),
         }
     }
 

@@ -72,7 +72,7 @@ impl ServerSize {
         let instructions = server
             .instructions
             .as_deref()
-            .map(|text| (text, Measure::of(text, server, clients, |client| client.instructions)));
+            .map(|text| (text, Measure::of_instructions(text, server, clients)));
         let sum = |part: fn(&ToolSize) -> usize| tools.iter().map(part).sum::<usize>();
         Self {
             name: server.name.clone(),
@@ -91,7 +91,7 @@ impl ServerSize {
 
 impl ToolSize {
     fn of(server: &Server, tool: &Tool, clients: &[Client], count: fn(&str) -> usize) -> Self {
-        let description = Measure::of(tool.description(), server, clients, |client| client.description);
+        let description = Measure::of_description(tool.description(), server, clients);
         let shown = format!(
             r#"{{"name":{},"description":{},"inputSchema":{}}}"#,
             json!(tool.name),
@@ -112,7 +112,7 @@ impl ToolSize {
 }
 
 fn kept<'a>(text: &'a str, measure: &Measure) -> &'a str {
-    measure.cuts.first().map_or(text, |cut| &text[..kept_bytes(text, cut.limit)])
+    measure.strictest().map_or(text, |cut| &text[..kept_bytes(text, cut.limit)])
 }
 
 /// The pointer and size of each named schema that nothing reachable refers to.

@@ -1,14 +1,15 @@
 //! What passed between an agent and a server, as the rules for traffic see it.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
+use onrecord_wire::{Json, TOOLS_CALL};
 use regex::Regex;
 use serde_json::Value;
 
-use crate::Tool;
-use crate::finding::Sink;
+use crate::{Tool, protocol};
 
-/// A tool call or REST request that the upstream answered.
+/// A tool call or REST request that the upstream answered, or died of.
 #[derive(Debug, Default)]
 pub struct Exchange {
     pub call: String,
@@ -26,8 +27,17 @@ pub struct Exchange {
     /// JSON from a text block, or a REST body.
     pub(crate) in_text: Option<Value>,
     pub(crate) text: String,
-    /// Whether the result has an image, a resource or another block that is not text.
+    /// Whether the result has an image, a resource or another block that is not text, with something in it.
     pub(crate) has_other_content: bool,
+    pub(crate) blocks: usize,
+    /// The length of the text in embedded resources, in UTF-16 code units.
+    pub(crate) embedded_length: usize,
+    /// The pointers of the protocol's fields that are null in the result.
+    pub(crate) nulls: BTreeSet<String>,
+    /// The code with which the server exited, in place of an answer.
+    pub(crate) exit_code: Option<i32>,
+    /// What the client added to the arguments for its own use. It is taken out of `arguments`.
+    pub(crate) added_arguments: Vec<String>,
     pub bytes: u64,
     /// Whether the proxy itself answered it, as `send_feedback`.
     pub is_feedback: bool,
@@ -48,24 +58,16 @@ pub enum Event {
     Noise(String),
 }
 
-/// A rule that needs to remember what came before. What it keeps must not grow with the run.
-pub(crate) trait Watcher {
-    fn call(&mut self, _: &Exchange, _: Option<&Tool>, _: &mut Sink) {}
-
-    fn event(&mut self, _: &Event, _: &mut Sink) {}
-
-    fn finish(&mut self, _: &mut Sink) {}
-}
-
 static BLAMES_ARGUMENTS: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r"(?i-u)(invalid|bad|malformed|wrong|incorrect) (param|arg|input|request|value|type|payload|body)|validation (error|fail)|(is|are|field) required|missing (required|param|arg|field)|unprocessable|must be (a|an|one of) ").ok()
 });
 
 impl Exchange {
     /// `result` and `error` are those of the JSON-RPC answer.
-    pub fn of_tool(name: String, arguments: Value, result: Option<Value>, error: Option<Value>) -> Self {
-        let (mut result, error) =
-            (result.filter(Value::is_object).unwrap_or_default(), error.unwrap_or_default());
+    pub fn of_tool(name: String, arguments: Value, result: Option<Json<'_>>, error: Option<Value>) -> Self {
+        let nulls = result.map(|result| protocol::nulls_in_result(TOOLS_CALL, result)).unwrap_or_default();
+        let mut result = result.and_then(Json::to_value).filter(Value::is_object).unwrap_or_default();
+        let error = error.unwrap_or_default();
         let blocks = result["content"].as_array().map_or(&[][..], Vec::as_slice);
         let texts: Vec<_> = blocks
             .iter()
@@ -82,7 +84,14 @@ impl Exchange {
                 .iter()
                 .find_map(|text| serde_json::from_str(text).ok().filter(is_container))
                 .or(error.get("data").cloned()),
-            has_other_content: blocks.iter().any(|block| !block["text"].is_string()),
+            has_other_content: blocks.iter().any(has_other_content),
+            blocks: blocks.len(),
+            embedded_length: blocks
+                .iter()
+                .filter_map(|block| block["resource"]["text"].as_str())
+                .map(|text| text.encode_utf16().count())
+                .sum(),
+            nulls,
             text: texts.join("\n"),
             structured: result
                 .get_mut("structuredContent")
@@ -90,6 +99,11 @@ impl Exchange {
                 .filter(|structured| !structured.is_null()),
             ..Self::default()
         }
+    }
+
+    /// A tool call during which the server's process failed.
+    pub fn of_exit(name: String, arguments: Value, code: i32) -> Self {
+        Self { name, arguments, is_error: true, exit_code: Some(code), ..Self::default() }
     }
 
     /// `request` is `{"query": …, "body": …}`.
@@ -149,12 +163,49 @@ impl Exchange {
         self.arguments.as_object().into_iter().flatten()
     }
 
+    /// Takes out the arguments that are the client's own, unless the tool declares one of that name.
+    pub(crate) fn set_aside(&mut self, added: &[&String], tool: Option<&Tool>) {
+        let Some(arguments) = self.arguments.as_object_mut() else { return };
+        for &name in added {
+            let is_declared = tool.is_some_and(|tool| tool.input()["properties"].get(name).is_some());
+            if !is_declared && arguments.shift_remove(name).is_some() {
+                self.added_arguments.push(name.clone());
+            }
+        }
+    }
+
+    /// The client's own argument that this call failed on: the error names it, or rejects arguments and names none.
+    pub(crate) fn blamed_client_argument(&self) -> Option<&String> {
+        let first = self.added_arguments.first().filter(|_| self.is_error)?;
+        let named = self.added_arguments.iter().find(|name| self.text.contains(*name));
+        let names_another = self
+            .text
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .any(|word| self.arguments.get(word).is_some());
+        named.or((self.blames_arguments() && !names_another).then_some(first))
+    }
+
+    /// Whether it failed on the arguments that the model chose.
     pub(crate) fn is_rejection_of_arguments(&self) -> bool {
+        self.blames_arguments() && self.blamed_client_argument().is_none()
+    }
+
+    fn blames_arguments(&self) -> bool {
         let is_about_the_tool =
             ["unknown tool", "not found"].iter().any(|words| self.text.to_lowercase().contains(words));
         let is_by_code = (self.rpc_code == Some(-32602) && !is_about_the_tool)
             || matches!(self.http_status, Some(400 | 422));
         self.is_error && (is_by_code || is_match(&BLAMES_ARGUMENTS, &self.text))
+    }
+}
+
+fn has_other_content(block: &Value) -> bool {
+    let resource = &block["resource"];
+    match block["type"].as_str() {
+        Some("text") => false,
+        Some("image" | "audio") => is_filled(&block["data"]),
+        Some("resource") => is_filled(&resource["text"]) || is_filled(&resource["blob"]),
+        _ => !block["text"].is_string(),
     }
 }
 
@@ -176,4 +227,9 @@ pub(crate) fn is_filled(value: &Value) -> bool {
         Value::Object(members) => !members.is_empty(),
         _ => true,
     }
+}
+
+/// A string or a number, as an id is.
+pub(crate) fn text_of(id: &Value) -> Option<String> {
+    id.as_str().map(str::to_owned).or_else(|| id.as_number().map(ToString::to_string))
 }

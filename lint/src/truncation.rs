@@ -1,27 +1,16 @@
 //! Where clients cut a text, and what the model then never sees.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde::Serialize;
 
 use crate::finding::{Finding, excerpt, listed};
+use crate::hard_rules::hard_rules;
 use crate::{Client, Server};
-
-static HARD_RULE: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let english = r"never|must|always|shall|do not|don['’]t|may not|should not|cannot|under no circumstances|forbidden|prohibited|not allowed|mandatory|required to|important|critical|make sure|be sure";
-    let others = r"niemals|nie|immer|muss|müssen|jamais|toujours|doit|nunca|siempre|sempre|debes?";
-    Regex::new(&format!(
-        r"(?i)(?:^|[^\p{{L}}_-])(?:{english}|{others})(?:$|[^\p{{L}}_-])|必须|禁止|不要|必ず|絶対"
-    ))
-    .ok()
-});
 
 #[derive(Debug, Serialize)]
 pub struct Measure {
     /// In UTF-16 code units, as clients count.
     pub length: usize,
-    /// One for each client that loses some of it, the strictest first.
+    /// One for each client that loses some of it, the strictest first, and those that last until a search last.
     pub cuts: Vec<Cut>,
 }
 
@@ -29,6 +18,8 @@ pub struct Measure {
 pub struct Cut {
     pub client: String,
     pub limit: usize,
+    /// Whether the model gets the rest once a search has loaded the server's tools.
+    pub until_search: bool,
     pub lost: usize,
     pub lost_text: String,
     /// Sentences that forbid or demand something, and end past the cut.
@@ -40,27 +31,50 @@ pub struct Cut {
 }
 
 impl Measure {
-    pub(crate) fn of(
-        text: &str,
-        server: &Server,
-        clients: &[Client],
-        limit_of: fn(&Client) -> Option<usize>,
-    ) -> Self {
-        let length = text.encode_utf16().count();
-        let cutting = clients
-            .iter()
-            .filter_map(|client| Some((client, limit_of(client).filter(|limit| *limit < length)?)));
-        let mut cuts: Vec<_> = cutting.map(|(client, limit)| Cut::of(text, server, client, limit)).collect();
-        cuts.sort_by_key(|cut| cut.limit);
-        Self { length, cuts }
+    pub(crate) fn of_instructions(text: &str, server: &Server, clients: &[Client]) -> Self {
+        let cut = |client: &Client| {
+            let limit = client.instructions?;
+            if !client.previews_instructions {
+                return Cut::of(text, server, client, limit, kept_bytes(text, limit));
+            }
+            let start = text.len() - text.trim_start().len();
+            let line = text[start..].lines().next().unwrap_or_default();
+            let end = start + kept_bytes(line, limit);
+            let cut = Cut::of(text.trim_end(), server, client, limit, end.min(text.trim_end().len()))?;
+            let lost_text = text[end..].to_owned();
+            Some(Cut { until_search: true, lost: lost_text.encode_utf16().count(), lost_text, ..cut })
+        };
+        Self::of(text, clients.iter().filter_map(cut).collect())
+    }
+
+    pub(crate) fn of_description(text: &str, server: &Server, clients: &[Client]) -> Self {
+        let cut = |client: &Client| {
+            let limit = client.description?;
+            Cut::of(text, server, client, limit, kept_bytes(text, limit))
+        };
+        Self::of(text, clients.iter().filter_map(cut).collect())
+    }
+
+    fn of(text: &str, mut cuts: Vec<Cut>) -> Self {
+        cuts.sort_by_key(|cut| (cut.until_search, cut.limit));
+        Self { length: text.encode_utf16().count(), cuts }
+    }
+
+    /// The earliest cut of those that are for good.
+    pub fn strictest(&self) -> Option<&Cut> {
+        self.cuts.first().filter(|cut| !cut.until_search)
     }
 
     /// Adds what is lost at each cut, and all that matters in what the strictest loses.
     pub(crate) fn explain(&self, finding: &mut Finding) {
         const RULES_SHOWN: usize = 12;
         let Some(strictest) = self.cuts.first() else { return };
-        for Cut { title, limit, lost, .. } in &self.cuts {
-            finding.detail(format!("{title} keeps {limit} and loses {lost}"));
+        for Cut { title, lost, limit, until_search, .. } in &self.cuts {
+            finding.detail(if *until_search {
+                format!("{title} shows {} until a search loads the tools", self.length - lost)
+            } else {
+                format!("{title} keeps {limit} and loses {lost}")
+            });
         }
         finding.detail(format!("the lost text begins: {}", excerpt(&strictest.lost_text, 200)));
         for rule in strictest.lost_rules.iter().take(RULES_SHOWN) {
@@ -76,26 +90,26 @@ impl Measure {
 }
 
 impl Cut {
-    fn of(text: &str, server: &Server, client: &Client, limit: usize) -> Self {
-        let (kept, lost) = text.split_at(kept_bytes(text, limit));
-        let is_rule = |sentence: &str| HARD_RULE.as_ref().is_some_and(|pattern| pattern.is_match(sentence));
-        let rules = sentences(text)
-            .filter(|(end, sentence)| *end > kept.len() && is_rule(sentence) && !kept.contains(sentence));
+    /// `end` is the offset of the first byte that is lost. There is no cut where the text has none.
+    fn of(text: &str, server: &Server, client: &Client, limit: usize, end: usize) -> Option<Self> {
+        let (kept, lost) = text.split_at_checked(end).filter(|(_, lost)| !lost.is_empty())?;
+        let rules = hard_rules(text).into_iter().filter(|rule| rule.end > end && !kept.contains(rule.text));
         let (kept_names, all_names) = (names_in(kept), names_in(text));
         let tools = server
             .tools
             .iter()
             .map(|tool| &*tool.name)
             .filter(|name| all_names.contains(name) && !kept_names.contains(name));
-        Self {
+        Some(Self {
+            until_search: false,
             client: client.id.clone(),
             title: client.title.clone(),
             limit,
             lost: lost.encode_utf16().count(),
             lost_text: lost.to_owned(),
-            lost_rules: rules.map(|(_, sentence)| sentence.to_owned()).collect(),
+            lost_rules: rules.map(|rule| rule.text.to_owned()).collect(),
             lost_tools: tools.map(str::to_owned).collect(),
-        }
+        })
     }
 }
 
@@ -115,29 +129,6 @@ fn names_in(text: &str) -> std::collections::HashSet<&str> {
         .collect()
 }
 
-/// Each with the offset at which it ends.
-fn sentences(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let is_end = |(at, mark): &(usize, &str)| {
-        let is_abbreviation = ["e.g", "i.e", "etc"].iter().any(|short| text[..*at].ends_with(short));
-        !mark.is_ascii()
-            || *mark == "\n"
-            || (text[at + 1..].starts_with(char::is_whitespace) && !is_abbreviation)
-    };
-    let ends = text
-        .match_indices(['.', '!', '?', '\n', '。', '！'])
-        .filter(is_end)
-        .map(|(at, mark)| at + mark.len());
-    let mut start = 0;
-    ends.chain([text.len()]).map(move |end| {
-        let start = std::mem::replace(&mut start, end);
-        let sentence = text[start..end].trim_end();
-        (
-            start + sentence.len(),
-            sentence.trim_start_matches(|c: char| c.is_whitespace() || "-*#>".contains(c)),
-        )
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use onrecord_wire::Json;
@@ -149,10 +140,19 @@ mod tests {
         let server =
             Server::read("s", Json::parse(r#"[{"name":"find"},{"name":"find_all"}]"#).unwrap()).unwrap();
         let text = "Always be kind. Use find. Never 😀 guess, e.g. ids.\n- Call find_all. Always be kind. You MUST ask!";
-        let cut =
-            &Measure::of(text, &server, &[Client::with_limit(33)], |client| client.instructions).cuts[0];
+        let cut = &Measure::of_instructions(text, &server, &[Client::with_limit(33)]).cuts[0];
         assert!(cut.lost_text.starts_with('😀'));
-        assert_eq!(cut.lost_rules, ["Never 😀 guess, e.g. ids.", "You MUST ask!"]);
+        assert_eq!(cut.lost_rules, ["Never 😀 guess, e.g. ids.", "Call find_all.", "You MUST ask!"]);
         assert_eq!(cut.lost_tools, ["find_all"]);
+    }
+
+    #[test]
+    fn a_preview_ends_with_the_first_line_and_is_never_the_strictest_cut() {
+        let measure = |text: &str| Measure::of_instructions(text, &Server::default(), Client::all());
+        assert!(measure("\n  One line.\n").cuts.is_empty());
+        let two_lines = measure("\nOne line.\r\nAsk first.\n");
+        assert_eq!(two_lines.cuts[0].lost_rules, ["Ask first."]);
+        assert!(two_lines.strictest().is_none());
+        assert_eq!(measure(&"x".repeat(3000)).strictest().unwrap().limit, 2048);
     }
 }

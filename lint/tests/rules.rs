@@ -40,7 +40,10 @@ fn server(example: &Value) -> Server {
         None if is_tool => vec![tool(example)],
         None => vec![tool(&json!({"inputSchema": {"type": "object", "properties": {"value": example}}}))],
     };
-    read(&json!({"tools": tools, "instructions": example.get("instructions")}).to_string())
+    let result = json!({"tools": tools, "instructions": example.get("instructions")});
+    let mut server = read(&json!({"jsonrpc": "2.0", "result": result}).to_string());
+    server.client = example["client"].as_str().map(|name| (name.to_owned(), "9".to_owned()));
+    server
 }
 
 fn read(text: &str) -> Server {
@@ -66,10 +69,15 @@ fn lint(server: &Server, options: &Options, calls: &Value) -> Report {
                 .into_iter()
                 .collect();
             let name = step["name"].as_str().unwrap_or("example");
-            let mut exchange =
-                Exchange::of_tool(name.to_owned(), step["arguments"].clone(), Some(result), None);
+            let result = result.to_string();
+            let mut exchange = Exchange::of_tool(
+                name.to_owned(),
+                step["arguments"].clone(),
+                Json::parse(&result),
+                step.get("error").cloned(),
+            );
             (exchange.call, exchange.is_feedback) = (call, name == "send_feedback");
-            linter.call(&exchange, true);
+            linter.call(exchange, true);
         }
     }
     linter.finish(&mut report);

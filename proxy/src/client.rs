@@ -13,7 +13,7 @@ use onrecord_guard::{Answer, OwnRequest};
 use onrecord_process::{Program, Signal};
 use onrecord_wire::reply::{INITIALIZED, answer_as_bare_client};
 use onrecord_wire::{
-    FIRST_WITHOUT_HANDSHAKE, Json, LAST_WITH_HANDSHAKE, Message, Pages, TOOLS_LIST, text_of,
+    FIRST_WITHOUT_HANDSHAKE, Json, LAST_WITH_HANDSHAKE, Listing, Message, Pages, TOOLS_LIST, text_of,
 };
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -158,15 +158,19 @@ impl Client {
 
     /// Each tool's definition, as JSON text. A REST API has none.
     pub async fn tools(&self) -> Result<Vec<String>, Failure> {
+        Ok(self.listing().await?.definitions().map(|tool| tool.raw().to_owned()).collect())
+    }
+
+    pub async fn listing(&self) -> Result<Listing, Failure> {
         let mut pages = Pages::default();
         while self.hello.is_some() {
             let answer = self.request(TOOLS_LIST, &pages.params()).await?;
             let listing = pages.add(&Message::parse(&answer)).map_err(|cause| failed(TOOLS_LIST, &cause))?;
             if let Some(listing) = listing {
-                return Ok(listing.definitions().map(|tool| tool.raw().to_owned()).collect());
+                return Ok(listing);
             }
         }
-        Ok(Vec::new())
+        Ok(Listing::default())
     }
 
     pub async fn ask(&self, request: &OwnRequest) -> Answer {

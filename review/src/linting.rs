@@ -7,7 +7,7 @@ use onrecord_recorder::Error;
 use onrecord_recorder::calls::Call;
 use onrecord_recorder::journal::{Door, RunSurvey};
 use onrecord_wire::Status;
-use onrecord_wire::reply::FEEDBACK_TOOL;
+use onrecord_wire::reply::{EXITED_WITH_CODE, FEEDBACK_TOOL};
 use serde_json::value::RawValue;
 
 use crate::servers;
@@ -19,13 +19,15 @@ pub fn lint_run(survey: &RunSurvey, options: &Options) -> Result<(Vec<Server>, R
         recorded.iter().map(|(name, one)| (name, (Linter::new(&one.server, options), one))).collect();
     for call in survey.calls() {
         let call = call?;
-        let is_answered = matches!(call.status, Status::Ok | Status::Error) && !call.cancelled;
-        if is_answered
+        let has_outcome = matches!(call.status, Status::Ok | Status::Error) || crash_code(&call).is_some();
+        if has_outcome
+            && !call.cancelled
             && call.is_agents_action()
             && let Some((linter, one)) = linters.get_mut(&call.server)
         {
             let exchange = exchange(call);
-            linter.call(&exchange, !one.changed.contains(&exchange.name));
+            let is_schema_current = !one.changed.contains(&exchange.name);
+            linter.call(exchange, is_schema_current);
         }
     }
     let mut report = Report::default();
@@ -36,24 +38,34 @@ pub fn lint_run(survey: &RunSurvey, options: &Options) -> Result<(Vec<Server>, R
     Ok((recorded.into_values().map(|one| one.server).collect(), report))
 }
 
+/// The code with which the upstream exited during this call, unless it left in good order or was told to.
+fn crash_code(call: &Call) -> Option<i32> {
+    /// 128 and the number of SIGHUP, SIGINT, SIGKILL, SIGPIPE or SIGTERM.
+    const STOPPED: [i32; 5] = [129, 130, 137, 141, 143];
+    let code = call.note.as_deref()?.strip_prefix(EXITED_WITH_CODE)?.parse().ok()?;
+    (call.status == Status::Unknown && code != 0 && !STOPPED.contains(&code)).then_some(code)
+}
+
 fn exchange(call: Call) -> Exchange {
+    let exit_code = crash_code(&call);
     let parse = |raw: Option<Box<RawValue>>| onrecord_wire::Json::from(&*raw?).to_value();
     let (name, arguments) = (call.name.unwrap_or_default(), parse(call.arguments).unwrap_or_default());
     let is_feedback = name == FEEDBACK_TOOL && call.note.is_some_and(|note| note.starts_with("feedback"));
-    let mut exchange = match call.door {
-        Door::Rest => Exchange::of_request(
+    let mut exchange = match (call.door, exit_code) {
+        (_, Some(code)) => Exchange::of_exit(name, arguments, code),
+        (Door::Rest, _) => Exchange::of_request(
             call.method,
             name,
             arguments,
             call.http_status.unwrap_or(200),
             parse(call.result),
         ),
-        Door::Mcp => {
+        (Door::Mcp, _) => {
             // An HTTP failure with no JSON-RPC answer in it is still a failure.
             let bare =
                 if call.status == Status::Error && call.result.is_none() { call.http_status } else { None };
             let error = parse(call.rpc_error).or(bare.map(|status| serde_json::json!({"message": format!("HTTP {status}"), "code": (status == 500).then_some(-32603)})));
-            Exchange::of_tool(name, arguments, parse(call.result), error)
+            Exchange::of_tool(name, arguments, call.result.as_deref().map(Into::into), error)
         }
     };
     (exchange.call, exchange.conversation, exchange.is_feedback) =

@@ -24,7 +24,11 @@ pub(crate) struct Recorded {
 
 enum Asked {
     Hello,
-    Page { is_first: bool },
+    Page {
+        is_first: bool,
+    },
+    /// Another request of the protocol's own, with its method.
+    Other(String),
 }
 
 /// By the servers' names in the record.
@@ -95,6 +99,11 @@ impl Recorded {
                         Asked::Page { is_first: line.with_json(link.item, cursor).unwrap_or(true) },
                     );
                 }
+                (Role::Request, method)
+                    if method.starts_with("resources/") || method.starts_with("prompts/") =>
+                {
+                    asked.insert(link.call, Asked::Other(method.to_owned()));
+                }
                 (Role::Answer, _) => {
                     let Some(asked) = asked.remove(&link.call) else { continue };
                     line.with_json(link.item, |json| {
@@ -126,10 +135,15 @@ impl Recorded {
         result: Json<'_>,
         pages: &mut Vec<(String, String)>,
     ) {
-        let Asked::Page { is_first } = asked else {
-            self.server.read_hello(result);
-            return self.push(Event::Hello);
+        let is_first = match asked {
+            Asked::Page { is_first } => is_first,
+            Asked::Other(method) => return self.server.note_nulls(method, result),
+            Asked::Hello => {
+                self.server.read_hello(result);
+                return self.push(Event::Hello);
+            }
         };
+        self.server.note_nulls(TOOLS_LIST, result);
         if *is_first {
             pages.clear();
         }

@@ -178,3 +178,32 @@ fn rest_traffic_is_linted_too() {
         ["update-lost-field", "write-not-stored", "server-crash"]
     );
 }
+
+#[test]
+fn a_declined_probe_is_no_error_and_a_failed_one_is() {
+    for (code, errors) in [(-32601, 0), (-32603, 1)] {
+        let lab = Lab::new();
+        let mut proxy = lab.stdio(&[]);
+        let answer = json!({"id": 1, "error": {"code": code, "message": "No."}});
+        proxy.converse(r#"{"id":1,"method":"server/discover"}"#, &answer.to_string());
+        proxy.finish();
+        assert_eq!(lab.calls("r")[0]["status"], "error");
+        assert_eq!(lab.run(&["runs", "--format", "json"]).json()[0]["errors"], errors);
+        let failed = lab.run(&["export", "r", "--status", "error", "--format", "jsonl"]).stdout;
+        assert_eq!(failed.lines().count(), errors);
+        assert_eq!(lab.run(&["calls", "r"]).stdout.contains("declined"), errors == 0);
+    }
+}
+
+#[test]
+fn null_is_reported_in_any_answer_of_a_run() {
+    let lab = Lab::new();
+    let mut proxy = lab.stdio(&[]);
+    proxy.converse(r#"{"id":1,"method":"initialize"}"#, r#"{"id":1,"result":{"instructions":null}}"#);
+    proxy
+        .converse(r#"{"id":2,"method":"tools/list"}"#, r#"{"id":2,"result":{"tools":[],"nextCursor":null}}"#);
+    proxy
+        .converse(r#"{"id":3,"method":"prompts/list"}"#, r#"{"id":3,"result":{"prompts":[{"title":null}]}}"#);
+    proxy.finish();
+    assert_eq!(grave(&lab.run(&["lint", "--run", "r", "--format", "json"])), ["null-field"; 3]);
+}

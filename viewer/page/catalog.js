@@ -85,7 +85,8 @@ function cited(finding, run) {
 /** @param {Server} server @param {Record<string, string>} clients */
 function instructions({ instructions: text, size }, clients) {
   if (!text) return [el("h3", "", "Instructions"), el("p", "quiet", "This server gave none.")];
-  const { cuts, length } = size.instructions;
+  const { length } = size.instructions;
+  const cuts = size.instructions.cuts.filter((cut) => !cut.until_search);
   const ends = [...new Set(cuts.map(({ lost }) => length - lost)), length];
   const lostRules = (cuts[0]?.lost_rules ?? []).map((rule) => {
     const start = text.indexOf(rule, Math.max(0, ends[0] - rule.length));

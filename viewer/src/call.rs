@@ -44,8 +44,7 @@ impl Viewer {
             }
         })?;
         let mut call = call.ok_or_else(|| format!("this run has no call {id}"))?;
-        let status =
-            index.place_of(id).map(|place| status_of(&index.entries()[place], run.is_live()));
+        let status = index.place_of(id).map(|place| status_of(&index.entries()[place], run.is_live()));
         let (title, values) =
             (call.title(), [call.arguments.take(), call.result.take(), call.rpc_error.take()]);
         let [arguments, result, error] = values.map(|value| value.as_deref().map(shown));

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use onrecord_recorder::Run;
 use onrecord_recorder::calls::{Entry, Filter, Index};
 use onrecord_review::{Account, Bundle, Claim, Role, TRANSCRIPT_FILE, Verdict};
-use onrecord_wire::{DECLINED, Status};
 use onrecord_wire::text::clipped;
+use onrecord_wire::{DECLINED, Status};
 use parking_lot::Mutex;
 use serde_json::json;
 

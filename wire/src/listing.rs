@@ -11,9 +11,9 @@ use crate::message::Message;
 const MAX_PAGES: usize = 1000;
 
 /// A whole tool list. It is parsed only when something needs it.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Listing {
-    /// Each page's `tools`, as JSON text.
+    /// Each page's whole result, as JSON text.
     pages: Vec<String>,
     tools: OnceLock<Vec<Value>>,
 }
@@ -31,7 +31,11 @@ impl Listing {
     }
 
     pub fn definitions(&self) -> impl Iterator<Item = Json<'_>> {
-        self.pages.iter().filter_map(|page| Json::parse(page)).flat_map(Json::items)
+        self.pages.iter().filter_map(|page| Json::parse(page)?.get("tools")).flat_map(Json::items)
+    }
+
+    pub fn has_same_tools(&self, other: &Self) -> bool {
+        self.definitions().map(Json::raw).eq(other.definitions().map(Json::raw))
     }
 
     /// A tool that cannot be parsed is left out, and does not hide the others.
@@ -61,8 +65,8 @@ impl Pages {
         if let Some(message) = answer.error.and_then(|error| error.get("message")?.string()) {
             return Err(format!("it answered tools/list with an error: {message}"));
         }
-        let tools = answer.result.and_then(|result| result.get("tools")).filter(|tools| tools.is_array());
-        self.pages.push(tools.ok_or("its answer to tools/list has no list of tools")?.raw().to_owned());
+        let page = answer.result.filter(|result| result.get("tools").is_some_and(Json::is_array));
+        self.pages.push(page.ok_or("its answer to tools/list has no list of tools")?.raw().to_owned());
         match answer.result.and_then(|result| cursor_in(result, "nextCursor")) {
             None => Ok(Some(Listing { pages: std::mem::take(self).pages, tools: OnceLock::new() })),
             Some(cursor) if self.cursors.contains(&cursor) => {

@@ -31,14 +31,21 @@ pub fn rules_page() -> String {
         page += &format!("\n## {}\n", heading(rules[0]));
         page.extend(rules.iter().map(|rule| format!("\n{}", explain(rule))));
     }
-    page += "\n## Clients\n\n| `--client` | Instructions | Description | Schema bytes | Name | Tools | As of | Evidence |\n|---|---|---|---|---|---|---|---|\n";
+    page += "\n## Clients\n\n| `--client` | Defers tools | Instructions | Description | Schema bytes | Schema levels | Name | Tools | Result | As of | Evidence |\n|---|---|---|---|---|---|---|---|---|---|---|\n";
     for client in Client::all() {
-        let limits =
-            [client.instructions, client.description, client.schema_bytes, client.name, client.tools];
+        let limits = [
+            client.instructions,
+            client.description,
+            client.schema_bytes,
+            client.schema_levels,
+            client.name,
+            client.tools,
+            client.result.map(|result| result.limit),
+        ];
         let limits = limits.map(|limit| limit.map(|limit| limit.to_string()).unwrap_or_default()).join(" | ");
         page += &format!(
-            "| `{}` | {limits} | {} | [{}]({}) |\n",
-            client.id, client.as_of, client.evidence, client.source
+            "| `{}` | {} | {limits} | {} | [{}]({}) |\n",
+            client.id, client.defers, client.as_of, client.evidence, client.source
         );
     }
     page

@@ -7,7 +7,7 @@ use onrecord_guard::{Action, RestBody};
 use onrecord_recorder::journal::{Door, Entry, Party};
 use onrecord_wire::http::headers::{self, LAST_EVENT_ID};
 use onrecord_wire::reply::{Refusal, RefusalCode, Stop, own_result};
-use onrecord_wire::{DISCOVER, Content, Json, Link, Payload, Role, Route, Status, text_of};
+use onrecord_wire::{Content, DISCOVER, Json, Link, Payload, Role, Route, Status, text_of};
 
 use super::guard::{Guard, Permit, Verdict};
 use super::life::{Life, Stage};

@@ -19,7 +19,7 @@ pub type Observer = Box<dyn Fn(Seen) + Send + Sync>;
 pub enum Seen {
     /// The result of `initialize` or `server/discover`.
     Hello(String),
-    /// The `tools` of each page.
+    /// The result of each page of `tools/list`.
     Tools(Vec<String>),
 }
 

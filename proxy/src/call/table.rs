@@ -48,7 +48,8 @@ impl Table {
             Some(earlier) => earlier.started,
             None => started,
         };
-        self.calls.insert(call, InFlight { waiter, started, is_probe, size: ENTRY_SIZE, ..InFlight::default() });
+        self.calls
+            .insert(call, InFlight { waiter, started, is_probe, size: ENTRY_SIZE, ..InFlight::default() });
         self.grow(ENTRY_SIZE);
     }
 

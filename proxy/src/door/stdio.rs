@@ -115,10 +115,7 @@ impl Connection {
             cause = self.upstream.ended() => cause,
             cause = drained => cause,
         };
-        self.upstream
-            .finish()
-            .await
-            .map_or(cause.to_owned(), |code| format!("{EXITED_WITH_CODE}{code}"))
+        self.upstream.finish().await.map_or(cause.to_owned(), |code| format!("{EXITED_WITH_CODE}{code}"))
     }
 
     async fn carry_all(self: Arc<Self>, mut input: LineReader) {

@@ -206,9 +206,5 @@ fn ignored(text: &str) -> Result<(String, Option<String>), String> {
 
 fn client(id: &str) -> Result<Client, String> {
     let known = || Client::all().iter().map(|client| &*client.id).collect::<Vec<_>>().join(", ");
-    Client::all()
-        .iter()
-        .find(|client| client.id == id)
-        .cloned()
-        .ok_or_else(|| format!("choose from {}", known()))
+    Client::named(id).cloned().ok_or_else(|| format!("choose from {}", known()))
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use onrecord_lint::Server;
 use onrecord_recorder::journal::Door;
 use onrecord_recorder::{decode_text, read_text};
-use onrecord_wire::Json;
+use onrecord_wire::{Json, Listing};
 
 use crate::commands::setup::{Scratch, UpstreamArgs};
 
@@ -45,9 +45,10 @@ pub(super) async fn ask_server(upstream: &UpstreamArgs, timeout: Duration) -> Re
     let has_tools = hello
         .and_then(|hello| hello.get("capabilities"))
         .is_none_or(|capabilities| capabilities.get("tools").is_some());
-    let tools = client.tools().await.or_else(|cause| if has_tools { Err(cause) } else { Ok(Vec::new()) });
+    let listing =
+        client.listing().await.or_else(|cause| if has_tools { Err(cause) } else { Ok(Listing::default()) });
     client.close().await;
-    let tools = tools.map_err(|cause| anyhow!("cannot list the tools of {name}: {cause}"))?;
-    server.set_tools(tools.iter().filter_map(|tool| Json::parse(tool)));
+    let listing = listing.map_err(|cause| anyhow!("cannot list the tools of {name}: {cause}"))?;
+    server.read_pages(listing.pages());
     Ok(server)
 }

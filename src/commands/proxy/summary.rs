@@ -50,14 +50,12 @@ fn tell(name: &str, run: &str, seen: &Seen) {
     let mut server = Server::named(name);
     match seen {
         Seen::Hello(hello) => Json::parse(hello).into_iter().for_each(|hello| server.read_hello(hello)),
-        Seen::Tools(pages) => {
-            server.set_tools(pages.iter().filter_map(|page| Json::parse(page)).flat_map(Json::items))
-        }
+        Seen::Tools(pages) => server.read_pages(pages),
     }
     let (_, report) = lint_one(server, &Options { skips_tokens: true, ..Options::default() });
     let grave: Vec<_> = report.findings.iter().filter(|finding| finding.severity > Severity::Note).collect();
     let Some(size) = report.servers.first() else { return };
-    let summary = match (seen, size.instructions.cuts.first()) {
+    let summary = match (seen, size.instructions.strictest()) {
         (Seen::Hello(_), None) => return,
         (Seen::Hello(_), Some(cut)) => format!(
             "instructions-truncated: {name}'s instructions have {} characters, and a client that keeps {} loses {}, with {}",

@@ -5,6 +5,7 @@ pub(super) mod enum_type_mismatch;
 pub(super) mod header_annotation;
 pub(super) mod metaschema_invalid;
 pub(super) mod name_duplicate;
+pub(super) mod null_field;
 pub(super) mod nullable_enum_without_null;
 pub(super) mod ref_dangling;
 pub(super) mod ref_remote;

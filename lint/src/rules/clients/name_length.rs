@@ -10,7 +10,7 @@ pub(in crate::rules) const RULE: Rule = Rule {
     summary: "A tool's name is too long once a client has put the server's name before it.",
     why: "The server's name is the user's choice, and is taken to have 6 characters. It is an error if \
           the name alone is over 64.",
-    breaks: "Cursor past 60, OpenAI past 64, Anthropic past 128",
+    breaks: "Cursor past 60, Gemini CLI past 63, OpenAI and VS Code past 64, Anthropic past 128",
     families: &[],
     bad: r#"{"name": "list_all_of_the_bookings_for_one_meeting_room_by_their_date"}"#,
     good: r#"{"name": "list_bookings"}"#,

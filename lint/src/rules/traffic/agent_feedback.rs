@@ -1,8 +1,7 @@
 use std::collections::VecDeque;
 
 use crate::finding::{Sink, excerpt};
-use crate::rule::{Check, Group, Rule};
-use crate::traffic::Watcher;
+use crate::rule::{Check, Group, Rule, Watcher};
 use crate::{Exchange, Severity, Tool};
 
 pub(in crate::rules) const RULE: Rule = Rule {

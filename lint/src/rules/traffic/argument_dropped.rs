@@ -2,9 +2,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::BuildHasher;
 
 use crate::finding::{Sink, excerpt};
-use crate::rule::{Check, Group, Rule};
+use crate::rule::{Check, Group, Rule, Watcher};
 use crate::schema::COMBINATORS;
-use crate::traffic::Watcher;
 use crate::{Exchange, Severity, Tool};
 
 pub(in crate::rules) const RULE: Rule = Rule {

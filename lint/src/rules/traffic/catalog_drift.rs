@@ -1,8 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::finding::{Sink, listed};
-use crate::rule::{Check, Group, Rule};
-use crate::traffic::Watcher;
+use crate::rule::{Check, Group, Rule, Watcher};
 use crate::{Event, Severity};
 
 pub(in crate::rules) const RULE: Rule = Rule {

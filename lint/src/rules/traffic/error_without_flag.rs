@@ -1,11 +1,6 @@
-use std::sync::LazyLock;
-
-use regex::Regex;
-use serde_json::Value;
-
+use super::failure::reads_as_failure;
 use crate::finding::{Sink, excerpt};
 use crate::rule::{Check, Group, Rule};
-use crate::traffic::{is_filled, is_match};
 use crate::{Exchange, Severity, Tool};
 
 pub(in crate::rules) const RULE: Rule = Rule {
@@ -21,14 +16,8 @@ pub(in crate::rules) const RULE: Rule = Rule {
     check: Check::Call(check),
 };
 
-static OPENS_AS_ERROR: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"(?i)^\W{0,4}(?:\w*(?:error|exception)(?: \d{3}| executing| occurred| \w+ing\b|:)|an? (?:unexpected )?error occurred|failed to |unable to |could not |traceback \(|(?:request failed|http(?: error)?|status(?: code)?)\D{0,20}[45]\d\d\b|unauthori[sz]ed\b|(?:permission|access) denied)").ok()
-});
-
 fn check(call: &Exchange, _: Option<&Tool>, sink: &mut Sink) {
-    let is_failure = call.data().is_some_and(is_error_object)
-        || (call.in_text.is_none() && is_match(&OPENS_AS_ERROR, &call.text));
-    if is_failure && !call.is_error {
+    if !call.is_error && reads_as_failure(call) {
         let help = if call.method.is_some() {
             "answer a failure with a 4xx or 5xx status"
         } else {
@@ -37,21 +26,4 @@ fn check(call: &Exchange, _: Option<&Tool>, sink: &mut Sink) {
         sink.add("", "an answer that is marked as a success reads like an error", help)
             .detail(excerpt(&call.text, 160));
     }
-}
-
-/// A record with an id may have a failure to report, such as a job's, and be a good answer all the same.
-fn is_error_object(data: &Value) -> bool {
-    let is_failing_status = |key: &&str| data[key].as_u64().is_some_and(|code| (400..600).contains(&code));
-    let has_status = ["status", "statusCode", "status_code", "code"].iter().any(is_failing_status)
-        && ["message", "error", "detail", "title"].iter().any(|key| data.get(key).is_some());
-    let has_error = ["error", "errors"]
-        .iter()
-        .any(|key| is_filled(&data[key]) && data[key] != false && !data[key].is_number());
-    data.get("id").is_none()
-        && (has_status
-            || has_error
-            || data["success"] == false
-            || data["ok"] == false
-            || data["status"] == "error"
-            || data["object"] == "error")
 }

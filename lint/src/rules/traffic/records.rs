@@ -1,28 +1,51 @@
-//! Following one thing through its reads and writes, by a tool's noun and an id, or by its path.
+//! Following one thing through its create, its updates and its reads.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use crate::Exchange;
-use crate::rules::words::{READS, words_of};
-use crate::traffic::folded;
+use super::intent::{Act, Intent, KEYS, singular};
+use super::shown::{Fields, ids_of, is_prose, things_in};
+use crate::rules::words::words_of;
+use crate::traffic::text_of;
+use crate::{Exchange, Tool};
 
 /// With this many things, all are forgotten and the count starts again.
 const MAX_THINGS: usize = 10_000;
-const UPDATES: [&str; 6] = ["update", "edit", "patch", "set", "modify", "rename"];
-
-type Fields = Map<String, Value>;
-
-#[derive(Default)]
-pub(super) struct Records(HashMap<(String, String), Thing>);
+/// The most updates of one thing between two reads, and the most creates that wait for their id to be named.
+const MAX_WAITING: usize = 16;
+/// Of a create's answer in prose, this many characters are searched for an id.
+const MAX_ANSWER: usize = 400;
 
 #[derive(Default)]
+pub(super) struct Records {
+    /// By kind and id.
+    things: HashMap<(String, String), Thing>,
+    /// Creates that answered in prose: the kind, the answer and the thing.
+    unnamed: VecDeque<(String, String, Thing)>,
+    /// When each id was last named by a call whose effect is not known.
+    touched: HashMap<String, u64>,
+    calls: u64,
+}
+
+#[derive(Clone, Default)]
 struct Thing {
-    /// As the last read showed it, and the call that made that read.
-    seen: Fields,
-    seen_by: String,
-    write: Option<Write>,
+    view: View,
+    /// Since that view, in order.
+    writes: Vec<Write>,
+}
+
+/// What a read or a create showed of a thing.
+#[derive(Clone, Default)]
+pub(super) struct View {
+    pub(super) fields: Fields,
+    pub(super) call: String,
+    /// The tool or path, and the arguments besides the id.
+    pub(super) request: String,
+    /// Whether the call asked for this one thing, and for all of it.
+    pub(super) is_whole: bool,
+    pub(super) is_prose: bool,
+    at: u64,
 }
 
 #[derive(Clone)]
@@ -30,90 +53,170 @@ pub(super) struct Write {
     pub(super) call: String,
     pub(super) title: String,
     pub(super) fields: Fields,
+    pub(super) is_create: bool,
     /// Whether fields that it leaves out are meant to stay.
     pub(super) merges: bool,
 }
 
-/// A write, between two views of its thing.
+/// One or more writes, between two views of their thing.
 pub(super) struct Comparison {
-    pub(super) before: Fields,
-    pub(super) write: Write,
-    pub(super) after: Fields,
-    /// Whether both views came from the same kind of read, so that a missing field means something.
-    pub(super) is_full_read: bool,
-}
-
-#[derive(PartialEq)]
-enum Act {
-    Read,
-    Create,
-    Update,
-    Other,
+    pub(super) before: View,
+    pub(super) writes: Vec<Write>,
+    pub(super) after: View,
 }
 
 impl Records {
-    pub(super) fn take_in(&mut self, call: &Exchange) -> Vec<Comparison> {
-        if self.0.len() >= MAX_THINGS {
-            self.0.clear();
+    pub(super) fn take_in(&mut self, call: &Exchange, tool: Option<&Tool>) -> Vec<Comparison> {
+        if self.things.len().max(self.touched.len()) >= MAX_THINGS {
+            *self = Self::default();
         }
-        let (act, kind, named) = read_name(call);
-        let shown = call.data().map(records_in).unwrap_or_default();
-        match (act, named) {
-            _ if call.is_error => Vec::new(),
-            (Act::Read, named) => {
-                let only = if shown.len() == 1 { named } else { None };
-                let found = shown.into_iter().filter_map(|record| {
-                    Some((only.clone().or_else(|| text_of(record.get("id")?))?, record))
-                });
-                found.filter_map(|(id, record)| self.read((kind.clone(), id), call, record)).collect()
+        if call.is_error {
+            return Vec::new();
+        }
+        self.calls += 1;
+        let intent = Intent::of(call, tool);
+        let mut shown = things_in(call, &intent.kind);
+        match (intent.act, &intent.id) {
+            (Act::Get, Some(id)) if shown.len() == 1 => {
+                let view = self.view(call, &intent, shown.remove(0));
+                Vec::from_iter(self.read(&intent.kind, id, view))
+            }
+            (Act::Get | Act::List, _) => {
+                let read = |fields: Fields| {
+                    let id = ids_of(&fields, &intent.kind).into_iter().next()?;
+                    let view = View { is_whole: false, ..self.view(call, &intent, fields) };
+                    self.read(&intent.kind, &id, view)
+                };
+                shown.into_iter().filter_map(read).collect()
             }
             (Act::Create, _) => {
-                let made = shown.first().and_then(|record| text_of(record.get("id")?));
-                self.0.extend(made.map(|id| {
-                    ((kind, id), Thing { write: Some(Write::of(call, false)), ..Thing::default() })
-                }));
+                self.touch(call, &intent);
+                self.create(call, tool, &intent, shown.into_iter().next().unwrap_or_default());
                 Vec::new()
             }
             (Act::Update, Some(id)) => {
-                let thing = self.0.entry((kind, id)).or_default();
-                let write = Write::of(call, call.method.as_deref() != Some("PUT"));
-                // After two writes in a row, nothing says which of them did what.
-                if thing.write.replace(write.clone()).is_some() {
-                    thing.seen.clear();
+                let after = shown.into_iter().next().map(|fields| self.view(call, &intent, fields));
+                let mut thing = self.take(&intent.kind, id);
+                if thing.writes.len() >= MAX_WAITING {
+                    thing = Thing::default();
                 }
-                let after = shown.first().map(|record| (*record).clone());
-                Vec::from_iter(after.map(|after| Comparison {
-                    before: thing.seen.clone(),
-                    write,
-                    after,
-                    is_full_read: false,
-                }))
+                thing.writes.push(Write::of(call, tool, &intent));
+                let comparison =
+                    after.map(|after| self.compare(thing.clone(), View { is_whole: false, ..after }));
+                self.things.insert((intent.kind.clone(), id.clone()), thing);
+                Vec::from_iter(comparison)
             }
-            // An action or a delete may change anything about what it names.
-            (_, named) => {
-                self.0.remove(&(kind, named.unwrap_or_default()));
+            _ => {
+                self.touch(call, &intent);
                 Vec::new()
             }
         }
     }
 
-    fn read(&mut self, key: (String, String), call: &Exchange, record: &Fields) -> Option<Comparison> {
-        let now = Thing { seen: record.clone(), seen_by: call.title(), write: None };
-        let is_narrowed = call
-            .arguments()
-            .any(|(name, _)| matches!(&**name, "fields" | "select" | "include" | "view" | "format"));
-        let before = self.0.insert(key, now)?;
-        Some(Comparison {
-            write: before.write?,
-            before: before.seen,
-            after: record.clone(),
-            is_full_read: before.seen_by == call.title() && !is_narrowed,
-        })
+    fn view(&self, call: &Exchange, intent: &Intent, fields: Fields) -> View {
+        let others: Vec<_> =
+            call.arguments().filter(|(name, _)| Some(*name) != intent.key.as_ref()).collect();
+        let is_narrowed = others
+            .iter()
+            .any(|(name, _)| matches!(&***name, "fields" | "select" | "include" | "view" | "format"));
+        View {
+            fields,
+            call: call.call.clone(),
+            request: format!("{} {others:?}", call.title()),
+            is_whole: !is_narrowed && !intent.is_partial,
+            is_prose: is_prose(call),
+            at: self.calls,
+        }
+    }
+
+    fn create(&mut self, call: &Exchange, tool: Option<&Tool>, intent: &Intent, fields: Fields) {
+        let mut ids = ids_of(&fields, &intent.kind);
+        ids.extend(intent.id.clone());
+        let thing =
+            Thing { view: self.view(call, intent, fields), writes: vec![Write::of(call, tool, intent)] };
+        for id in &ids {
+            self.things.insert((intent.kind.clone(), id.clone()), thing.clone());
+        }
+        if ids.is_empty() && call.method.is_none() {
+            self.unnamed.truncate(MAX_WAITING - 1);
+            self.unnamed.push_front((
+                intent.kind.clone(),
+                call.text.chars().take(MAX_ANSWER).collect(),
+                thing,
+            ));
+        }
+    }
+
+    fn read(&mut self, kind: &str, id: &str, view: View) -> Option<Comparison> {
+        let thing = self.take(kind, id);
+        let comparison = (!thing.writes.is_empty()).then(|| self.compare(thing, view.clone()));
+        self.things.insert((kind.to_owned(), id.to_owned()), Thing { view, writes: Vec::new() });
+        comparison
+    }
+
+    /// What is known of a thing, which is nothing if an action or a delete has named it since.
+    fn take(&mut self, kind: &str, id: &str) -> Thing {
+        let known =
+            self.things.remove(&(kind.to_owned(), id.to_owned())).or_else(|| self.take_unnamed(kind, id));
+        let fresh = Thing { view: View { at: self.calls, ..View::default() }, writes: Vec::new() };
+        known.filter(|thing| !self.was_touched(id, thing.view.at)).unwrap_or(fresh)
+    }
+
+    /// The one create whose answer has this id as a word, and did not send it.
+    fn take_unnamed(&mut self, kind: &str, id: &str) -> Option<Thing> {
+        let has_id = |text: &str| {
+            text.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c)).any(|word| word == id)
+        };
+        let is_it = |(made, answer, thing): &(String, String, Thing)| {
+            let mut sent = thing.writes.iter().flat_map(|write| write.fields.values()).filter_map(text_of);
+            made == kind
+                && has_id(answer)
+                && !sent.any(|value| has_id(&value) && answer.contains(&value) && value != id)
+        };
+        let at = self.unnamed.iter().position(is_it)?;
+        if self.unnamed.iter().filter(|create| is_it(create)).count() > 1 {
+            return None;
+        }
+        self.unnamed.remove(at).map(|(_, _, thing)| thing)
+    }
+
+    /// A field that points to a thing may fairly be emptied by a call that names that thing.
+    fn compare(&self, mut thing: Thing, after: View) -> Comparison {
+        let at = thing.view.at;
+        thing.view.fields.retain(|_, value| !self.points_to_touched(value, at));
+        for create in thing.writes.iter_mut().filter(|write| write.is_create) {
+            create.fields.retain(|_, value| !self.points_to_touched(value, at));
+        }
+        Comparison { before: thing.view, writes: thing.writes, after }
+    }
+
+    fn points_to_touched(&self, value: &Value, since: u64) -> bool {
+        match value {
+            Value::Array(items) => items.iter().any(|item| self.points_to_touched(item, since)),
+            Value::Object(members) => members.get("id").is_some_and(|id| self.points_to_touched(id, since)),
+            _ => text_of(value).is_some_and(|id| self.was_touched(&id, since)),
+        }
+    }
+
+    fn was_touched(&self, id: &str, since: u64) -> bool {
+        self.touched.get(id).is_some_and(|at| *at > since)
+    }
+
+    /// An action or a delete may change anything about what it names, whatever its own noun is.
+    fn touch(&mut self, call: &Exchange, intent: &Intent) {
+        let is_key = |name: &str| words_of(name).last().is_some_and(|last| KEYS.contains(&singular(last)));
+        let values = call.arguments().filter(|(name, _)| is_key(name));
+        let values =
+            values.flat_map(|(_, value)| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+        let segments = call.method.iter().flat_map(|_| call.name.split('/')).map(str::to_owned);
+        for id in values.filter_map(text_of).chain(segments).chain(intent.id.clone()) {
+            self.touched.insert(id, self.calls);
+        }
     }
 }
 
 impl Write {
-    fn of(call: &Exchange, merges: bool) -> Self {
+    fn of(call: &Exchange, tool: Option<&Tool>, intent: &Intent) -> Self {
         let is_wrapper = |name: &str| {
             matches!(name, "data" | "fields" | "updates" | "patch" | "body" | "changes")
                 || call.name.contains(name)
@@ -122,63 +225,16 @@ impl Write {
             Some(inner) if is_wrapper(name) => inner.iter().collect(),
             _ => vec![(name, value)],
         });
-        let fields =
-            fields.filter(|(name, _)| *name != "id").map(|(name, value)| (name.clone(), value.clone()));
-        Self { call: call.call.clone(), title: call.title(), fields: fields.collect(), merges }
-    }
-}
-
-/// What the call does, to which kind of thing, and to which one.
-fn read_name(call: &Exchange) -> (Act, String, Option<String>) {
-    let path = call.name.trim_end_matches('/');
-    let (collection, last) = path.rsplit_once('/').unwrap_or_default();
-    let of_item = |act| (act, collection.to_owned(), Some(last.to_owned()));
-    match call.method.as_deref() {
-        Some("GET") if call.data().is_some_and(Value::is_array) => return (Act::Read, path.to_owned(), None),
-        Some("GET") => return of_item(Act::Read),
-        Some("PUT" | "PATCH") => return of_item(Act::Update),
-        Some("POST") if call.http_status == Some(201) => return (Act::Create, path.to_owned(), None),
-        Some("POST") => {
-            return collection.rsplit_once('/').map_or(of_item(Act::Other), |(kind, id)| {
-                (Act::Other, kind.to_owned(), Some(id.to_owned()))
-            });
+        let fields = fields.filter(|(name, _)| *name != "id" && Some(*name) != intent.key.as_ref());
+        let description = words_of(tool.map_or("", Tool::description));
+        let says_it_replaces =
+            description.first().is_some_and(|verb| matches!(singular(verb), "replace" | "overwrite"));
+        Self {
+            call: call.call.clone(),
+            title: call.title(),
+            fields: fields.map(|(name, value)| (name.clone(), value.clone())).collect(),
+            is_create: intent.act == Act::Create,
+            merges: call.method.as_deref() != Some("PUT") && !says_it_replaces,
         }
-        Some(_) => return of_item(Act::Other),
-        None => {}
     }
-    let mut words = words_of(&call.name);
-    let act_of = |word: &str| match word {
-        "create" | "add" => Act::Create,
-        _ if READS.contains(&word) => Act::Read,
-        _ if UPDATES.contains(&word) => Act::Update,
-        _ => Act::Other,
-    };
-    let verb_at = words.iter().position(|word| act_of(word) != Act::Other).unwrap_or(0);
-    let act = if words.is_empty() { Act::Other } else { act_of(&words.remove(verb_at)) };
-    let noun = words.get(verb_at).or(words.last()).map_or("", |noun| noun.trim_end_matches('s'));
-    let is_key = |name: &str| {
-        ["id", "number", "key", "slug"].iter().any(|key| name == *key || name == format!("{noun}{key}"))
-    };
-    let id = call.arguments().find(|(name, _)| is_key(&folded(name))).and_then(|(_, value)| text_of(value));
-    (act, noun.to_owned(), id)
-}
-
-/// The answer itself, the items of its list, or the one object that it wraps.
-fn records_in(data: &Value) -> Vec<&Fields> {
-    let only = |members: &Fields| {
-        members.values().filter(|member| member.is_object() || member.is_array()).count() == 1
-            && members.len() <= 3
-    };
-    match data {
-        Value::Array(items) => items.iter().filter_map(Value::as_object).collect(),
-        Value::Object(members) if !members.contains_key("id") && only(members) => {
-            members.values().flat_map(records_in).collect()
-        }
-        Value::Object(members) => vec![members],
-        _ => Vec::new(),
-    }
-}
-
-fn text_of(id: &Value) -> Option<String> {
-    id.as_str().map(str::to_owned).or_else(|| id.as_number().map(ToString::to_string))
 }

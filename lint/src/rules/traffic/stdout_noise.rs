@@ -1,6 +1,5 @@
 use crate::finding::{Sink, excerpt};
-use crate::rule::{Check, Group, Rule};
-use crate::traffic::Watcher;
+use crate::rule::{Check, Group, Rule, Watcher};
 use crate::{Event, Severity};
 
 pub(in crate::rules) const RULE: Rule = Rule {

@@ -2,8 +2,7 @@ use serde_json::Value;
 
 use super::records::{Comparison, Records};
 use crate::finding::{Sink, excerpt};
-use crate::rule::{Check, Group, Rule};
-use crate::traffic::Watcher;
+use crate::rule::{Check, Group, Rule, Watcher};
 use crate::{Exchange, Severity, Tool};
 
 pub(in crate::rules) const RULE: Rule = Rule {
@@ -27,14 +26,16 @@ pub(in crate::rules) const RULE: Rule = Rule {
 struct State(Records);
 
 impl Watcher for State {
-    fn call(&mut self, call: &Exchange, _: Option<&Tool>, sink: &mut Sink) {
-        for Comparison { write, after, .. } in
-            self.0.take_in(call).into_iter().filter(|comparison| comparison.write.call != call.call)
-        {
+    fn call(&mut self, call: &Exchange, tool: Option<&Tool>, sink: &mut Sink) {
+        for Comparison { writes, after, .. } in self.0.take_in(call, tool) {
+            // Prose shows a value as people like to read it, and an earlier write may have been undone.
+            let Some(write) = writes.last().filter(|write| write.call != call.call && !after.is_prose) else {
+                continue;
+            };
             for (name, sent, found) in write
                 .fields
                 .iter()
-                .filter_map(|(name, sent)| Some((name, sent, after.get(name)?)))
+                .filter_map(|(name, sent)| Some((name, sent, after.fields.get(name)?)))
                 .filter(|(_, sent, found)| differs(sent, found))
             {
                 sink.about(&write.title, &write.call, |sink| {

@@ -111,7 +111,7 @@ impl Rulebook {
     fn for_tool(&self, tool: &str, listing: Arc<Listing>) -> (Decider, bool) {
         let mut known = self.by_listing.lock();
         let last = known.listing.replace(Arc::clone(&listing));
-        if last.is_none_or(|last| !Arc::ptr_eq(&last, &listing) && last.pages() != listing.pages()) {
+        if last.is_none_or(|last| !Arc::ptr_eq(&last, &listing) && !last.has_same_tools(&listing)) {
             known.pinned.follow(or_empty(self.rules.policy(listing.tools())));
         }
         (Decider::Tool(known.pinned.rules_for(tool)), known.pinned.has(tool))

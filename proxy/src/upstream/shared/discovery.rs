@@ -23,10 +23,7 @@ impl Discovery {
     }
 
     pub(super) fn note_answer(&self, answer: &str) {
-        if Message::parse(answer)
-            .error_code()
-            .is_some_and(|code| declines_discovery(Some(code), None))
-        {
+        if Message::parse(answer).error_code().is_some_and(|code| declines_discovery(Some(code), None)) {
             _ = self.refusal.set(answer.to_owned());
         }
     }
