@@ -55,7 +55,9 @@ impl Call {
     /// Whether it is a `server/discover` that an older server did not know. Its status is `error`, and it is none.
     pub fn is_declined_probe(&self) -> bool {
         let code = || Json::from(self.rpc_error.as_deref()?).get("code")?.raw().parse().ok();
-        self.method == DISCOVER && self.status == Status::Error && declines_discovery(code(), self.http_status)
+        self.method == DISCOVER
+            && self.status == Status::Error
+            && declines_discovery(code(), self.http_status)
     }
 
     pub fn is_agents_action(&self) -> bool {

@@ -22,7 +22,8 @@ impl Filter {
             call.name.as_ref().is_some_and(|name| onrecord_wire::glob_matches(pattern, name))
         };
         (self.tools.is_empty() || self.tools.iter().any(is_named))
-            && (self.statuses.is_empty() || (self.statuses.contains(&call.status) && !call.is_declined_probe()))
+            && (self.statuses.is_empty()
+                || (self.statuses.contains(&call.status) && !call.is_declined_probe()))
             && (self.conversation.is_none() || self.conversation == call.conversation)
             && self.text.as_ref().is_none_or(|text| mentions(call, &text.to_lowercase()))
     }
