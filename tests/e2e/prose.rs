@@ -50,6 +50,12 @@ fn the_replies_that_the_rules_were_tuned_on_keep_their_verdicts() {
     assert_eq!(caught_in(include_str!("../replies/tuned.jsonl")), 234);
 }
 
+/// The manual's rates. To tune on these, first move them to the other file and write new ones.
+#[test]
+fn the_replies_that_were_held_back_keep_their_verdicts() {
+    assert_eq!(caught_in(include_str!("../replies/held-back.jsonl")), 62);
+}
+
 #[test]
 fn no_letter_in_any_place_breaks_the_reading() {
     let reply = "I double-checked it with `get_page`, ran pay 6× and sent it: <pay>{}</pay> <result>";
