@@ -84,6 +84,19 @@ fn spans_reach_a_collector_in_the_callers_trace() {
 }
 
 #[test]
+fn spans_can_go_without_what_was_sent_and_answered() {
+    let lab = Lab::new();
+    lab.record_shop("r", None);
+    let whole = lab.run(&["export", "r", "--format", "otlp"]).stdout;
+    let bare = lab.run(&["export", "r", "--format", "otlp", "--no-content"]).stdout;
+    for content in ["cents", "The card has expired", "gen_ai.tool.call.result"] {
+        assert!(whole.contains(content) && !bare.contains(content), "{content}: {bare}");
+    }
+    assert!(bare.contains("tools/call pay") && bare.contains(r#""status":{"code":2}"#), "{bare}");
+    assert_eq!(lab.run(&["export", "r", "--format", "har", "--no-content"]).code, 2);
+}
+
+#[test]
 fn a_refused_export_leaves_the_old_file() {
     let lab = Lab::new();
     lab.record_shop("r", None);

@@ -17,5 +17,5 @@ pub use atif::atif;
 pub use har::har;
 pub use jsonl::jsonl;
 pub use openai::{Naming, openai};
-pub use otlp::{otlp, otlp_batch};
+pub use otlp::{SpanContent, otlp, otlp_batch};
 pub use rows::Rows;

@@ -19,8 +19,16 @@ const ERROR: u8 = 2;
 const BATCH_SPANS: usize = 500;
 const BATCH_BYTES: u64 = 1024 * 1024;
 
+/// Whether spans say what was sent and answered. The conventions make that opt-in, since it may be private.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SpanContent {
+    Included,
+    /// No arguments, results, error messages or queries.
+    LeftOut,
+}
+
 /// The calls must have their details. Those with no `traceparent` share a trace, whose id comes from `seed`.
-pub fn otlp(out: &mut dyn Write, calls: Rows<'_>, seed: &str) -> io::Result<()> {
+pub fn otlp(out: &mut dyn Write, calls: Rows<'_>, seed: &str, content: SpanContent) -> io::Result<()> {
     let resource = json!({"attributes": attributes([("service.name", json!("onrecord"))])});
     let scope = json!({"name": "onrecord", "version": env!("CARGO_PKG_VERSION")});
     let mut document = Document::open(
@@ -30,13 +38,13 @@ pub fn otlp(out: &mut dyn Write, calls: Rows<'_>, seed: &str) -> io::Result<()> 
     for call in calls {
         let mut call = call?;
         let details = call.details.take().unwrap_or_default();
-        document.push(&span(&call, &details, seed))?;
+        document.push(&span(&call, &details, seed, content))?;
     }
     document.close("]}]}]}")
 }
 
 /// A document with as many of the next calls as suit one request to a collector, and their number.
-pub fn otlp_batch(calls: Rows<'_>, seed: &str) -> io::Result<(Vec<u8>, usize)> {
+pub fn otlp_batch(calls: Rows<'_>, seed: &str, content: SpanContent) -> io::Result<(Vec<u8>, usize)> {
     let (mut document, mut count, mut bytes) = (Vec::new(), 0, 0);
     let mut batch = std::iter::from_fn(|| {
         if count >= BATCH_SPANS || bytes >= BATCH_BYTES {
@@ -47,11 +55,11 @@ pub fn otlp_batch(calls: Rows<'_>, seed: &str) -> io::Result<(Vec<u8>, usize)> {
         bytes += call.as_ref().map_or(0, |call| call.request_bytes + call.response_bytes.unwrap_or(0));
         Some(call)
     });
-    otlp(&mut document, &mut batch, seed)?;
+    otlp(&mut document, &mut batch, seed, content)?;
     Ok((document, count))
 }
 
-fn span(call: &Call, details: &Details, seed: &str) -> Value {
+fn span(call: &Call, details: &Details, seed: &str, content: SpanContent) -> Value {
     let id = |text: &str, bytes: usize| hex::encode(&Sha256::digest(text)[..bytes]);
     let start = call.started_at.as_nanosecond();
     let end = start + (call.duration_ms.unwrap_or(0.0) * 1e6) as i128;
@@ -60,15 +68,17 @@ fn span(call: &Call, details: &Details, seed: &str) -> Value {
         "traceId": id(seed, 16), "spanId": id(&format!("{seed} {}", call.call), 8),
         "name": target.map_or(call.method.clone(), |target| format!("{} {target}", call.method)), "kind": CLIENT,
         "startTimeUnixNano": start.to_string(), "endTimeUnixNano": end.to_string(),
-        "attributes": attributes(facts(call, details)), "status": {},
+        "attributes": attributes(facts(call, details, content)), "status": {},
     });
     if let Some((trace, parent)) = details.traceparent.as_deref().and_then(parent_of) {
         (span["traceId"], span["parentSpanId"], span["traceState"]) =
             (trace.into(), parent.into(), details.tracestate.as_deref().unwrap_or("").into());
     }
     if call.status != Status::Ok {
-        span["status"] =
-            json!({"code": ERROR, "message": call.outcome_text().chars().take(500).collect::<String>()});
+        span["status"] = json!({"code": ERROR});
+        if content == SpanContent::Included {
+            span["status"]["message"] = call.outcome_text().chars().take(500).collect::<String>().into();
+        }
     }
     span
 }
@@ -84,7 +94,7 @@ fn parent_of(traceparent: &str) -> Option<(&str, &str)> {
     parts.next().filter(|trace| is_id(trace, 32)).zip(parts.next().filter(|span| is_id(span, 16)))
 }
 
-fn facts(call: &Call, details: &Details) -> Vec<(&'static str, Value)> {
+fn facts(call: &Call, details: &Details, content: SpanContent) -> Vec<(&'static str, Value)> {
     let upstream = details.url.as_ref().and_then(|url| Url::parse(url).ok());
     let port = upstream.as_ref().and_then(Url::port_or_known_default);
     let code = call.rpc_error.as_deref().and_then(|error| Json::from(error).get("code")).map(Json::raw);
@@ -112,7 +122,10 @@ fn facts(call: &Call, details: &Details) -> Vec<(&'static str, Value)> {
         ("onrecord.refusal.code", json!(call.refusal.as_ref().map(|refusal| &refusal.code))),
     ];
     if call.door == Door::Rest {
-        let url = super::har::url(call, details);
+        let mut url = super::har::url(call, details);
+        if content == SpanContent::LeftOut {
+            url.truncate(url.find('?').unwrap_or(url.len()));
+        }
         facts.extend([
             ("http.request.method", json!(call.method)),
             ("url.full", json!(url)),
@@ -134,6 +147,11 @@ fn facts(call: &Call, details: &Details) -> Vec<(&'static str, Value)> {
         ("gen_ai.operation.name", of(TOOLS_CALL, Some("execute_tool"))),
         ("gen_ai.tool.name", of(TOOLS_CALL, call.name.as_deref())),
         ("gen_ai.tool.call.id", of(TOOLS_CALL, call.client_call_id.as_deref())),
+    ]);
+    if content == SpanContent::LeftOut {
+        return facts;
+    }
+    facts.extend([
         (
             "gen_ai.tool.call.arguments",
             of(TOOLS_CALL, call.arguments.as_ref().map(|arguments| arguments.get())),

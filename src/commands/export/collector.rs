@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use onrecord_guard::{Outcome, OwnRequest};
 use onrecord_recorder::calls::Call;
-use onrecord_recorder::export;
+use onrecord_recorder::export::{self, SpanContent};
 use onrecord_recorder::journal::Door;
 
 use crate::commands::Exit;
@@ -31,6 +31,7 @@ impl Args {
     pub(super) async fn post(
         &self,
         traces: impl Iterator<Item = (String, impl Iterator<Item = io::Result<Call>>)>,
+        content: SpanContent,
     ) -> Result<Exit> {
         let (origin, mut target) = split_origin(self.endpoint.as_deref().unwrap_or(""));
         let collector =
@@ -44,7 +45,7 @@ impl Args {
         for (seed, calls) in traces {
             let mut calls = calls.peekable();
             while calls.peek().is_some() {
-                let (body, count) = export::otlp_batch(&mut calls, &seed)?;
+                let (body, count) = export::otlp_batch(&mut calls, &seed, content)?;
                 let request = OwnRequest::Rest {
                     method: "POST".into(),
                     target: target.clone(),

@@ -45,6 +45,9 @@ pub(crate) struct Args {
     /// For openai and atif: put this before each tool's name, such as 'mcp__{server}__'
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     name_prefix: String,
+    /// For otlp: leave out arguments, results, error messages and queries
+    #[arg(long)]
+    no_content: bool,
     #[command(flatten)]
     collector: collector::Args,
     #[command(flatten)]
@@ -69,7 +72,7 @@ enum Format {
     Atif,
     /// An HTTP archive
     Har,
-    /// OpenTelemetry spans, as JSON
+    /// OpenTelemetry spans as JSON, with arguments and results unless --no-content
     Otlp,
 }
 
@@ -87,6 +90,7 @@ impl Args {
             self.collector.endpoint.is_none() || self.format == Format::Otlp,
             "--endpoint takes --format otlp"
         );
+        ensure!(!self.no_content || self.format == Format::Otlp, "--no-content takes --format otlp");
         ensure!(
             self.transcript.is_none()
                 || (runs.len() == 1 && matches!(self.format, Format::Bundle | Format::Markdown)),
@@ -113,12 +117,16 @@ impl Args {
             (Some(_), _) => {
                 let traces =
                     export.runs.iter().map(|(run, survey)| (trace_seed(run, survey), export.calls(survey)));
-                return block_on(export.args.collector.post(traces));
+                return block_on(export.args.collector.post(traces, export.args.span_content()));
             }
             (None, Some(path)) => terminal::write_whole(path, |out| export.write(out, home))?,
             (None, None) => terminal::write_data(|out| export.write(out, home))?,
         }
         Ok(Exit::Fine)
+    }
+
+    fn span_content(&self) -> export::SpanContent {
+        if self.no_content { export::SpanContent::LeftOut } else { export::SpanContent::Included }
     }
 
     /// In the order given or, by tag, the oldest first.
@@ -185,7 +193,7 @@ impl Export {
                 )?;
             }
             Format::Har => export::har(out, calls)?,
-            Format::Otlp => export::otlp(out, calls, &trace_seed(run, survey))?,
+            Format::Otlp => export::otlp(out, calls, &trace_seed(run, survey), self.args.span_content())?,
             Format::Markdown => writeln!(
                 out,
                 "{}",
