@@ -12,6 +12,13 @@ use crate::text::TextEncoding;
 
 const MAX_SIZE: u64 = 1 << 30;
 
+pub struct Searched {
+    /// `None` if no secret was found.
+    pub scrubbed: Option<Scrubbed>,
+    /// If not, only its bytes were searched, and it may hold secrets in any other encoding.
+    pub is_text: bool,
+}
+
 pub struct Scrubbed {
     /// Without the secrets, in the encoding that it had.
     pub bytes: Vec<u8>,
@@ -27,11 +34,11 @@ impl Scrubbed {
     }
 }
 
-/// Each file in these files and folders that has a secret. All are read before the first is returned.
+/// Each file in these files and folders. All are read before the first is returned.
 pub fn files<'a>(
     redactor: &'a Redactor,
     paths: &[PathBuf],
-) -> Result<impl Iterator<Item = Result<(PathBuf, Scrubbed), Error>> + use<'a>, Error> {
+) -> Result<impl Iterator<Item = Result<(PathBuf, Searched), Error>> + use<'a>, Error> {
     let mut files = Vec::new();
     for path in paths {
         list_files(path, &mut files).cannot("read", path)?;
@@ -48,18 +55,16 @@ pub fn files<'a>(
     for path in &files {
         scrub_file(path)?;
     }
-    Ok(files
-        .into_iter()
-        .filter_map(move |path| Some(scrub_file(&path).transpose()?.map(|clean| (path, clean)))))
+    Ok(files.into_iter().map(move |path| scrub_file(&path).map(|searched| (path, searched))))
 }
 
-/// All of the input, and what it is without its secrets if it has any.
-pub fn stream(redactor: &Redactor, input: impl Read) -> io::Result<(Vec<u8>, Option<Scrubbed>)> {
+/// All of the input, and what was found in it.
+pub fn stream(redactor: &Redactor, input: impl Read) -> io::Result<(Vec<u8>, Searched)> {
     let bytes = read(input)?;
     // The first pass learns, as it does for files.
     scrub(redactor, &bytes)?;
-    let clean = scrub(redactor, &bytes)?;
-    Ok((bytes, clean))
+    let searched = scrub(redactor, &bytes)?;
+    Ok((bytes, searched))
 }
 
 fn read(input: impl Read) -> io::Result<Vec<u8>> {
@@ -90,16 +95,22 @@ fn list_files(path: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
 }
 
 /// The redactor searches bytes, whether they are text or not. Only UTF-16 has to be decoded for it.
-fn scrub(redactor: &Redactor, bytes: &[u8]) -> io::Result<Option<Scrubbed>> {
+fn scrub(redactor: &Redactor, bytes: &[u8]) -> io::Result<Searched> {
     if !TextEncoding::of(bytes).is_utf16() {
-        return Ok(scrub_bytes(redactor, bytes));
+        let is_text = str::from_utf8(bytes).is_ok_and(is_text);
+        return Ok(Searched { scrubbed: scrub_bytes(redactor, bytes), is_text });
     }
     let (text, encoding) = TextEncoding::decode(bytes)?;
     let encoded = |clean: Scrubbed| Scrubbed {
         bytes: encoding.encode(&String::from_utf8_lossy(&clean.bytes)),
         ..clean
     };
-    Ok(scrub_bytes(redactor, text.as_bytes()).map(encoded))
+    Ok(Searched { scrubbed: scrub_bytes(redactor, text.as_bytes()).map(encoded), is_text: is_text(&text) })
+}
+
+/// No text has a NUL, though UTF-8 allows one.
+fn is_text(decoded: &str) -> bool {
+    !decoded.contains('\0')
 }
 
 fn scrub_bytes(redactor: &Redactor, before: &[u8]) -> Option<Scrubbed> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use onrecord_recorder::Home;
 use onrecord_recorder::redact::{Pattern, Redactor};
-use onrecord_recorder::scrub::{self, Scrubbed};
+use onrecord_recorder::scrub::{self, Scrubbed, Searched};
 use serde::Serialize;
 
 use super::Exit;
@@ -41,6 +41,12 @@ struct Found {
     scrubbed: bool,
 }
 
+#[derive(Default)]
+struct Report {
+    found: Vec<Found>,
+    has_unread: bool,
+}
+
 impl Args {
     pub(super) fn run(self, home: &Home) -> Result<Exit> {
         let redactor = new_redactor(home, self.redact.clone())?;
@@ -48,32 +54,40 @@ impl Args {
             .iter()
             .try_for_each(|variable| declare_variable(variable, &redactor).map(drop))
             .context("--credential-env")?;
-        let found = if self.paths.is_empty() || self.paths == [Path::new("-")] {
-            let (bytes, clean) = scrub::stream(&redactor, io::stdin()).context("cannot read the input")?;
-            if !self.check {
-                let bytes = clean.map_or(bytes, |clean| clean.bytes);
-                return terminal::write_data(|out| Ok(out.write_all(&bytes)?)).map(|()| Exit::Fine);
+        let mut report = Report::default();
+        if self.paths.is_empty() || self.paths == [Path::new("-")] {
+            let (bytes, Searched { scrubbed, is_text }) =
+                scrub::stream(&redactor, io::stdin()).context("cannot read the input")?;
+            if !is_text {
+                report.note_unread("the input");
             }
-            Vec::from_iter(clean.map(|Scrubbed { line, secrets, .. }| Found {
+            if !self.check {
+                let bytes = scrubbed.map_or(bytes, |clean| clean.bytes);
+                return terminal::write_data(|out| Ok(out.write_all(&bytes)?)).map(|()| report.exit());
+            }
+            report.found.extend(scrubbed.map(|Scrubbed { line, secrets, .. }| Found {
                 path: "-".into(),
                 line,
                 secrets,
                 scrubbed: false,
-            }))
+            }));
         } else {
-            self.scrub_files(&redactor)?
-        };
+            self.scrub_files(&redactor, &mut report)?;
+        }
         terminal::unless_closed(match self.format {
-            Format::Json => terminal::print_json(&found),
-            Format::Text => print(&found),
+            Format::Json => terminal::print_json(&report.found),
+            Format::Text => report.print(),
         })?;
-        Ok(if found.iter().all(|file| file.scrubbed) { Exit::Fine } else { Exit::FailedCheck })
+        Ok(report.exit())
     }
 
-    fn scrub_files(&self, redactor: &Redactor) -> Result<Vec<Found>> {
-        let mut found = Vec::new();
+    fn scrub_files(&self, redactor: &Redactor, report: &mut Report) -> Result<()> {
         for file in scrub::files(redactor, &self.paths)? {
-            let (path, clean) = file?;
+            let (path, Searched { scrubbed, is_text }) = file?;
+            if !is_text {
+                report.note_unread(&path.to_string_lossy());
+            }
+            let Some(clean) = scrubbed else { continue };
             let is_journal = clean.is_journal_at(&path);
             if is_journal {
                 tracing::warn!(
@@ -84,25 +98,45 @@ impl Args {
                 terminal::write_whole(&path, |out| Ok(out.write_all(&clean.bytes)?))?;
             }
             let Scrubbed { line, secrets, .. } = clean;
-            found.push(Found { path, line, secrets, scrubbed: !self.check && !is_journal });
+            report.found.push(Found { path, line, secrets, scrubbed: !self.check && !is_journal });
         }
-        Ok(found)
+        Ok(())
     }
 }
 
-fn print(found: &[Found]) -> io::Result<()> {
-    let mut out = terminal::text_output();
-    for Found { path, line, secrets, scrubbed } in found {
-        let (path, secrets) = (path.to_string_lossy(), units::count(*secrets, "secret"));
-        writeln!(
-            out,
-            "{}:{line}: {} {secrets}, the first on this line",
-            safe(&path),
-            if *scrubbed { "redacted" } else { "has" }
-        )?;
+impl Report {
+    fn note_unread(&mut self, name: &str) {
+        tracing::error!(
+            "{} is not UTF-8, or UTF-16 with a byte order mark, so secrets may remain in it; convert it, or leave it out",
+            safe(name)
+        );
+        self.has_unread = true;
     }
-    if found.is_empty() {
-        writeln!(out, "No secret was found.")?;
+
+    fn exit(&self) -> Exit {
+        if self.found.iter().any(|file| !file.scrubbed) {
+            Exit::FailedCheck
+        } else if self.has_unread {
+            Exit::CouldNotRun
+        } else {
+            Exit::Fine
+        }
     }
-    out.flush()
+
+    fn print(&self) -> io::Result<()> {
+        let mut out = terminal::text_output();
+        for Found { path, line, secrets, scrubbed } in &self.found {
+            let (path, secrets) = (path.to_string_lossy(), units::count(*secrets, "secret"));
+            writeln!(
+                out,
+                "{}:{line}: {} {secrets}, the first on this line",
+                safe(&path),
+                if *scrubbed { "redacted" } else { "has" }
+            )?;
+        }
+        if self.found.is_empty() && !self.has_unread {
+            writeln!(out, "No secret was found.")?;
+        }
+        out.flush()
+    }
 }

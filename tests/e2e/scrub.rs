@@ -12,7 +12,7 @@ fn secrets_go_and_all_else_keeps_its_bytes() {
     let early = lab.write("logs/a.txt", utf16("\u{feff}I used hunter2-horse\r\n"));
     let named =
         lab.write("logs/b.jsonl", "\u{feff}{\"n\": 1.50}\r\nnoise\r\n{\"password\": \"hunter2-horse\"}\r\n");
-    let clean = lab.write("logs/c.bin", b"\xff\x00 nothing");
+    let clean = lab.write("logs/c.txt", b"nothing");
 
     let found = lab.run(&["scrub", "--check", "logs"]);
     assert!(
@@ -27,7 +27,7 @@ fn secrets_go_and_all_else_keeps_its_bytes() {
     assert!(mark.starts_with("[redacted:"), "{text}");
     assert_eq!(text, format!("\u{feff}{{\"n\": 1.50}}\r\nnoise\r\n{{\"password\": \"{mark}\"}}\r\n"));
     assert_eq!(fs::read(early).unwrap(), utf16(&format!("\u{feff}I used {mark}\r\n")));
-    assert_eq!(fs::read(clean).unwrap(), b"\xff\x00 nothing");
+    assert_eq!(fs::read(clean).unwrap(), b"nothing");
 }
 
 #[test]
@@ -46,4 +46,19 @@ fn a_file_that_is_not_the_utf16_that_it_claims_is_not_called_clean() {
     lab.write("cut.log", text.chain([b'x']).collect::<Vec<_>>());
     let ran = lab.run(&["scrub", "--check", "cut.log"]);
     assert!(ran.code == 2 && ran.stderr.contains("cut.log: it is not Unicode text"), "{ran:?}");
+}
+
+#[test]
+fn a_file_that_is_no_text_is_never_called_clean_and_stops_no_other() {
+    let unmarked: Vec<_> = "password=hunter2-horse".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [&unmarked[..], b"caf\xe9", b"\x1f\x8b\x08\x00"] {
+        let lab = Lab::new();
+        let (odd, text) = (lab.write("odd.log", bytes), lab.write("text.log", "password=hunter2-horse"));
+        for ran in [lab.run(&["scrub", "--check", "odd.log"]), lab.run(&["scrub", "odd.log", "text.log"])] {
+            assert!(ran.code == 2 && ran.stderr.contains("odd.log is not UTF-8"), "{ran:?}");
+            assert!(!ran.stdout.contains("No secret"), "{ran:?}");
+        }
+        assert_eq!(fs::read(odd).unwrap(), bytes);
+        assert!(fs::read_to_string(text).unwrap().starts_with("password=[redacted:"));
+    }
 }
