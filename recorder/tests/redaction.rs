@@ -69,6 +69,40 @@ fn a_secret_found_by_name_is_then_known_by_value() {
 }
 
 #[test]
+fn only_the_latest_learned_secrets_are_searched_for_at_any_offset() {
+    let redactor = redactor();
+    let secret = |number: u32| format!("fake{}", redactor.key().fingerprint(&number.to_le_bytes()));
+    (0..300).for_each(|number| redactor.learn(&secret(number)));
+    for number in 0..300 {
+        let text = format!("{}{}", "x".repeat(number as usize % 7), secret(number));
+        assert_eq!(redactor.text(&text) != text, number >= 300 - 256, "{number}");
+    }
+}
+
+#[test]
+fn a_plain_word_hides_no_name() {
+    let redactor = redactor();
+    redactor.declare_environment([("DB_PASSWORD".to_owned(), "postgres".to_owned())]);
+    let text = "postgres_execute on postgres with pg://app:postgres@db";
+    assert_eq!(without_fingerprints(&redactor.text(text)), "postgres_execute on postgres with pg://app:█@db");
+    redactor.declare("postgres");
+    assert_eq!(without_fingerprints(&redactor.text(text)), "postgres_execute on █ with pg://app:█@db");
+}
+
+#[test]
+fn a_key_in_the_upstreams_url_is_declared() {
+    let redactor = redactor();
+    let url =
+        "https://tools.example/2026-01-15/fake7Qz0Xk2Wv9Jb/mcp?profile=fake3Hq8Zt1Kx6Vd&region=europe-west4";
+    let command = redactor.command(&["bridge".into(), url.into()]).join(" ");
+    assert_eq!(
+        without_fingerprints(&command),
+        "bridge https://tools.example/2026-01-15/█/mcp?profile=█&region=europe-west4"
+    );
+    assert_eq!(without_fingerprints(&redactor.text("no fake7Qz0Xk2Wv9Jb here")), "no █ here");
+}
+
+#[test]
 fn well_known_formats_are_redacted() {
     let tail = "aB3".repeat(12);
     let tokens = [
@@ -94,6 +128,9 @@ fn well_known_formats_are_redacted() {
         &format!("«eyJ{tail}.eyJ{tail}.{tail}»"),
         &format!("-H 'x: Bearer «{tail}»'"),
         &format!("a «-----BEGIN RSA {0}-----\n{tail}\n-----END RSA {0}-----» b", "PRIVATE KEY"),
+        &format!("«-----BEGIN {0}-----\n  12\t{tail}\n  13\t{tail}» and no more", "PRIVATE KEY"),
+        &format!("from -----BEGIN {0}----- up to -----END {0}-----", "PRIVATE KEY"),
+        &format!("https://hooks.slack.com/{}/T0/B0/«{tail}»", "services"),
         "postgres://ana:«p4ss»@db/app",
     ]);
 }
@@ -146,6 +183,11 @@ fn the_environment_and_the_command_line_declare_secrets() {
 
 proptest! {
     #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn no_text_makes_it_panic(text in r#"(password|PWD|value|name|--token|curl -u|mysql -p|kind: Secret|data:|://|[-=:"'`\\ \n{}\[<>|;&@é1a]){0,24}"#) {
+        prop_assert_eq!(redactor().text(&text).is_empty(), text.is_empty());
+    }
 
     #[test]
     fn json_stays_valid_and_loses_the_secret(before in r#"[a-c"\\:= ]{0,8}|token[:="\\]{1,3}"#, after in r#"[a-c"\\ ]{0,8}"#, wraps in 0..4) {

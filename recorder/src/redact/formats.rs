@@ -3,13 +3,15 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use percent_encoding::percent_decode_str;
 use regex::bytes::Regex;
 
-/// Every format but a URL's password contains one of these, in lower case, or the stem of a secret's name.
-pub(super) const STEMS: [&str; 24] = [
+use super::values::guessing::is_unguessable;
+
+/// Every format contains one of these, in lower case, or the stem of a secret's name.
+pub(super) const STEMS: [&str; 25] = [
     "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "glpat-", "sk-", "k_live_", "k_test_", "whsec_", "xox", "xapp-",
     "akia", "asia", "aiza", "ya29.", "npm_", "pypi-", "hf_", "ntn_", "lin_api_", "onseat_", "eyj", "bearer",
+    "hooks",
 ];
 
 /// Group 1 is the secret. In JSON that is read as plain text, the `n` of `\n` is no part of the next word.
@@ -25,22 +27,28 @@ static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
           | eyJ [\w-]{8,} \. eyJ [\w-]{8,} \. [\w-]* )",
     )
 });
+/// Its first line alone is no key. The others may be escaped, quoted or numbered.
 static PRIVATE_KEY: LazyLock<Regex> = LazyLock::new(|| {
-    built_in(
-        r"(?s-u)(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:[\w\s+/=:,\\]|-\w)*(?:-----END [A-Z ]*-----)?)",
-    )
+    let gap = r"(?: [^A-Za-z] | \\[nr] ){0,40}?";
+    built_in(&format!(
+        r"(?x-u) ( -----BEGIN\ [A-Z\ ]*PRIVATE\ KEY[A-Z\ ]*-----
+            (?: {gap} [A-Z][\w-]+:\ [^\n\\]* )* (?: {gap} (?: [A-Za-z0-9+/=] | \\/ ){{16,}} )+
+            (?: (?: {gap} [A-Za-z0-9+/=]+ ){{0,2}} {gap} -----END\ [A-Z\ ]*----- )? )"
+    ))
+});
+/// Whoever has the address of one of Slack's or Discord's can post to it.
+static WEBHOOK: LazyLock<Regex> = LazyLock::new(|| {
+    built_in(r"(?-u)(?:hooks\.slack\.com/\w+(?:/[A-Z0-9]+){2,3}|/api/webhooks/\d{15,})/([\w-]{20,})")
 });
 static BEARER: LazyLock<Regex> = LazyLock::new(|| built_in(r"(?-u)\b[Bb]earer +([\w.~+/-]{16,}=*)"));
-static URL_PASSWORD: LazyLock<Regex> =
-    LazyLock::new(|| built_in(r#"(?-u)://[^\s/?#:@"'<>\\]*:([^\s/?#@"'<>\\\[]+)@"#));
 
-/// The start of one of those formats, at the end of the text.
+/// The start of one of those formats or of a password in a URL, at the end of the text.
 static UNFINISHED: LazyLock<Regex> = LazyLock::new(|| {
     built_in(
         r#"(?x-u) (?:
             (?: gh[pousr]_ | github_pat_ | glpat- | sk- | [sr]k_(?:live|test)_ | whsec_ | npm_ | hf_ | ntn_ | lin_api_
               | onseat_ | xox[abeprs]- | xapp- | AKIA | ASIA | AIza | ya29\. | pypi- | eyJ | [Bb]earer\ + ) [\w.~+/=-]*
-          | ://[^\s/?\#:@"'<>\\]*:[^\s/?\#@"'<>\\]*
+          | ://[^\s/?\#:@"'<>\\]*:[^\s/?\#"'<>\\]*
           | -----BEGIN\ [A-Z\ ]*PRIVATE\ KEY[A-Z\ ]*-----(?:[\w\s+/=:,\\]|-\w)*[A-Z\ -]*
         ) \z"#,
     )
@@ -52,15 +60,9 @@ pub(super) fn built_in(pattern: &str) -> Regex {
 }
 
 pub(super) fn find(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    let is_generated =
-        |span: &Range<usize>| super::secret::is_distinctive(&String::from_utf8_lossy(&text[span.clone()]));
-    let certain = [&TOKENS, &PRIVATE_KEY, &URL_PASSWORD].into_iter().flat_map(|format| secrets(format, text));
-    certain.chain(secrets(&BEARER, text).filter(is_generated))
-}
-
-pub(super) fn url_passwords(text: &str) -> impl Iterator<Item = String> {
-    secrets(&URL_PASSWORD, text.as_bytes())
-        .filter_map(|span| Some(percent_decode_str(text.get(span)?).decode_utf8_lossy().into_owned()))
+    let is_token = |span: &Range<usize>| is_unguessable(&String::from_utf8_lossy(&text[span.clone()]));
+    let certain = [&TOKENS, &PRIVATE_KEY, &WEBHOOK].into_iter().flat_map(|format| secrets(format, text));
+    certain.chain(secrets(&BEARER, text).filter(is_token))
 }
 
 /// Where a secret starts that more text might complete.

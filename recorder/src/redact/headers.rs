@@ -4,8 +4,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::Redactor;
-use super::names::{Place, Secrecy};
-use super::secret::{bare_secret, is_distinctive};
+use super::secret::bare_secret;
+use super::values::names::{Place, is_credential, secrecy_of};
+use super::values::secrecy::Secrecy;
 
 /// What selects the account in a credential header's value, whichever scheme carries it.
 pub fn credential_in(value: &str) -> String {
@@ -37,7 +38,7 @@ fn signing_key_id(value: &str) -> Option<String> {
 
 pub fn is_credential_header(name: &str) -> bool {
     // `Access-Control-Allow-Credentials` is a flag.
-    !name.starts_with("access-control-") && Secrecy::of(name, Place::Setting).is_some()
+    !name.starts_with("access-control-") && is_credential(name)
 }
 
 impl Redactor {
@@ -51,9 +52,10 @@ impl Redactor {
     pub(crate) fn header(&self, name: &str, value: &str) -> String {
         let secret = bare_secret(value);
         match name {
-            _ if value.is_empty() || !self.is_suspect(name.as_bytes()) || !is_credential_header(name) => {
-                self.plain_header(value)
-            }
+            _ if value.is_empty() || !self.is_suspect(name.as_bytes()) => self.plain_header(value),
+            _ if !is_credential_header(name) => secrecy_of(name, Place::Setting)
+                .and_then(|secrecy| self.in_place(secrecy, value))
+                .unwrap_or_else(|| self.plain_header(value)),
             "cookie" => value.split(';').map(|cookie| self.cookie(cookie)).collect::<Vec<_>>().join(";"),
             "set-cookie" => {
                 let (cookie, attributes) = value.split_at(value.find(';').unwrap_or(value.len()));
@@ -61,9 +63,9 @@ impl Redactor {
             }
             _ => {
                 if let Some(password) = basic_password(value) {
-                    self.mark_and_learn(&password, is_distinctive(&password));
+                    self.hide(&password);
                 }
-                format!("{}{}", &value[..value.len() - secret.len()], self.mark_and_learn(secret, true))
+                format!("{}{}", &value[..value.len() - secret.len()], self.hide(secret))
             }
         }
     }
@@ -79,7 +81,7 @@ impl Redactor {
 
     fn cookie(&self, cookie: &str) -> String {
         let (name, value) = cookie.split_at(cookie.find('=').map_or(0, |at| at + 1));
-        format!("{name}{}", self.mark_and_learn(value, Secrecy::Possible.covers(value)))
+        format!("{name}{}", self.mark_and_learn(value, Secrecy::IfGenerated.covers(value)))
     }
 }
 

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
-use super::{formats, names};
+use super::formats;
+use super::values::{arguments, names, siblings};
 
 /// Of the key under which ChatGPT sends where its user is.
 const LOCATION_STEM: &str = "userlocation";
@@ -15,7 +16,8 @@ const OVERLAP: usize = 24;
 
 /// Lowering the text and then searching exactly uses SIMD twice; a search that ignores case does not use it at all.
 static HINTS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
-    let hints = names::STEMS.iter().chain(&formats::STEMS).chain(&[LOCATION_STEM]);
+    let programs = arguments::PROGRAMS.map(|(program, _)| program);
+    let hints = [&names::STEMS[..], &siblings::STEMS, &formats::STEMS, &programs, &[LOCATION_STEM]].concat();
     AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(hints).ok()
 });
 

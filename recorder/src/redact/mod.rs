@@ -1,6 +1,9 @@
-//! Keeps known secrets out of what is stored. Each becomes `[redacted:FINGERPRINT]`, and JSON stays valid.
+//! Keeps secrets out of what is stored. Each becomes `[redacted:FINGERPRINT]`, and JSON stays valid.
+//!
+//! A value that is secret by its place is hidden there. It is also searched for everywhere else only if it
+//! cannot be guessed, since hiding a word throughout the record would hide what the agent did.
 
-mod assignments;
+mod declare;
 mod file;
 mod fingerprint;
 mod formats;
@@ -8,11 +11,14 @@ mod headers;
 mod hints;
 mod json;
 mod known;
-mod names;
+mod learned;
+mod places;
 mod recognise;
 mod redactor;
 mod secret;
+mod spellings;
 mod stream;
+mod values;
 
 pub use regex::bytes::Regex as Pattern;
 

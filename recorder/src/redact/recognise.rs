@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::Redactor;
-use super::secret::is_distinctive;
+use super::secret::MIN_LEARNED_LENGTH;
+use super::values::guessing::is_plain;
 use crate::journal::LineReader;
 use crate::{Error, Run};
 
@@ -31,13 +32,17 @@ impl Redactor {
             let parts = word.split(|c| separators.contains(c));
             for part in parts.flat_map(|part| [part, part.trim_end_matches(['.', ',', '!', '?'])]) {
                 if is_distinctive(part) && marks.contains(self.key.mark(part.as_bytes()).as_bytes()) {
-                    self.mark_and_learn(part, true);
+                    self.learn(part);
                 }
             }
         }
-        self.known.write().settle();
         Ok(())
     }
+}
+
+/// A plain word that was hidden in one place stays readable in all others.
+fn is_distinctive(word: &str) -> bool {
+    word.len() >= MIN_LEARNED_LENGTH && !is_plain(word)
 }
 
 fn marks_in(run: &Run) -> Result<HashSet<Vec<u8>>, Error> {

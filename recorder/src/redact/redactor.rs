@@ -4,18 +4,21 @@ use std::borrow::Cow;
 
 use onrecord_wire::Json;
 use parking_lot::RwLock;
+use percent_encoding::percent_decode;
 
 use super::known::Known;
-use super::names::{Place, Secrecy};
-use super::secret::{
-    Found, MARK_START, MIN_DECLARED_LENGTH, MIN_LEARNED_LENGTH, bare_secret, is_distinctive, replace,
-};
-use super::{FingerprintKey, Pattern, assignments, formats, hints};
+use super::places::{self, Candidate, Spelling};
+use super::secret::{Found, bare_secret, replace};
+use super::values::arguments::Arguments;
+use super::values::guessing::{is_generated, is_unguessable};
+use super::values::ordinary::{is_location, is_object_name};
+use super::values::secrecy::Secrecy;
+use super::{FingerprintKey, Pattern, formats, hints};
 
 /// How many times JSON inside a string is unwrapped. Below that it is searched as plain text.
 const MAX_NESTING: usize = 6;
 
-/// Finds secrets by value, by the name they stand under, and by format. What it finds by name, it learns.
+/// Finds secrets by value, by place and by format. What it finds by place it learns, if that cannot be guessed.
 #[derive(Debug)]
 pub struct Redactor {
     pub(super) key: FingerprintKey,
@@ -32,45 +35,9 @@ impl Redactor {
         &self.key
     }
 
-    /// Redacts this value wherever it appears, for good.
-    pub fn declare(&self, secret: &str) {
-        if secret.len() >= MIN_DECLARED_LENGTH {
-            self.known.write().declare(secret, self.key.mark(secret.as_bytes()));
-        }
-    }
-
-    /// Redacts this value as if it had been found under a secret's name.
+    /// Searches for this value from now on, as for one that traffic has shown.
     pub fn learn(&self, secret: &str) {
         self.mark_and_learn(secret, true);
-        self.known.write().settle();
-    }
-
-    /// Declares the values of secret-looking variables, and passwords inside URLs.
-    pub fn declare_environment(&self, variables: impl IntoIterator<Item = (String, String)>) {
-        for (name, value) in variables {
-            let is_path = value.starts_with(['/', '~', '.']) && std::path::Path::new(&value).exists();
-            let is_secret = Secrecy::of(&name, Place::Setting).is_some_and(|secrecy| secrecy.covers(&value));
-            if is_secret && !is_path && value.len() >= MIN_LEARNED_LENGTH {
-                self.declare(bare_secret(&value));
-            } else if value.contains('@') {
-                formats::url_passwords(&value)
-                    .filter(|password| is_distinctive(password))
-                    .for_each(|password| self.declare(&password));
-            }
-        }
-    }
-
-    /// A command line, where a secret may follow its flag as an argument of its own.
-    pub fn command(&self, arguments: &[String]) -> Vec<String> {
-        let flags = std::iter::once("").chain(arguments.iter().map(String::as_str));
-        let redact = |(flag, argument): (&str, &String)| {
-            let takes_value = flag.starts_with('-') && !flag.contains('=') && !argument.starts_with('-');
-            let secrecy = if takes_value { Secrecy::of(flag, Place::Setting) } else { None };
-            secrecy
-                .and_then(|secrecy| self.named_value(secrecy, argument))
-                .unwrap_or_else(|| self.text(argument).into_owned())
-        };
-        flags.zip(arguments).map(redact).collect()
     }
 
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
@@ -102,7 +69,7 @@ impl Redactor {
     pub(crate) fn until_settled<T>(&self, mut redact: impl FnMut() -> T) -> T {
         let before = self.known.read().generation();
         let first = redact();
-        if self.known.write().settle() == before { first } else { redact() }
+        if self.known.read().generation() == before { first } else { redact() }
     }
 
     /// Text that may be a JSON document, `nesting` strings deep. `None` where nothing changes.
@@ -128,9 +95,7 @@ impl Redactor {
     /// Every secret in `text`, in order and without overlaps.
     pub(super) fn find(&self, text: &[u8]) -> Vec<Found> {
         let mut found = self.known.read().find(text);
-        found.extend(assignments::find(text).filter_map(|assignment| {
-            assignment.marked(text, |secrecy, value| self.named_value(secrecy, value))
-        }));
+        found.extend(places::find(text).into_iter().filter_map(|candidate| self.judge(text, candidate)));
         let by_pattern =
             self.patterns.iter().flat_map(|pattern| pattern.find_iter(text).map(|hit| hit.range()));
         for span in formats::find(text).chain(by_pattern).filter(|span| !span.is_empty()) {
@@ -147,19 +112,48 @@ impl Redactor {
         found
     }
 
-    /// The stand-in for a value whose name says that it is a secret, if it can be one.
-    pub(super) fn named_value(&self, secrecy: Secrecy, value: &str) -> Option<String> {
+    fn judge(&self, text: &[u8], candidate: Candidate) -> Option<Found> {
+        let Candidate { secrecy, value, spelling, .. } = candidate;
+        let raw = &text[value.clone()];
+        let secret = match spelling {
+            Spelling::PercentEncoded => percent_decode(raw).decode_utf8_lossy(),
+            Spelling::Literal | Spelling::Number => String::from_utf8_lossy(raw),
+        };
+        let mark = self.in_place(secrecy, &secret)?;
+        Some(Found {
+            span: value,
+            mark: if spelling == Spelling::Number { format!("\"{mark}\"") } else { mark },
+        })
+    }
+
+    /// What replaces the next word of a command, if it holds a secret.
+    pub(super) fn argument(&self, arguments: &mut Arguments, word: &str) -> Option<String> {
+        let (start, secrecy) = arguments.read(word)?;
+        let (before, secret) = word.split_at_checked(start)?;
+        Some(format!("{before}{}", self.in_place(secrecy, secret)?))
+    }
+
+    /// What replaces a value in a place of this secrecy, if it is a secret there.
+    pub(super) fn in_place(&self, secrecy: Secrecy, value: &str) -> Option<String> {
         let secret = bare_secret(value);
         let scheme = &value[..value.len() - secret.len()];
-        (secrecy.covers(secret) && !secret.starts_with(MARK_START))
-            .then(|| format!("{scheme}{}", self.mark_and_learn(secret, is_distinctive(secret))))
+        secrecy.covers(secret).then(|| format!("{scheme}{}", self.hide(secret)))
+    }
+
+    /// The secret's mark. It is searched for from now on if it cannot be guessed.
+    pub(super) fn hide(&self, secret: &str) -> String {
+        self.mark_and_learn(secret, is_worth_learning(secret))
     }
 
     pub(super) fn mark_and_learn(&self, secret: &str, is_worth_learning: bool) -> String {
         let mark = self.key.mark(secret.as_bytes());
-        if is_worth_learning && secret.len() >= MIN_LEARNED_LENGTH && !self.known.read().has(secret) {
-            self.known.write().learn(secret, mark.clone());
+        if is_worth_learning && !self.known.read().has(secret) {
+            self.known.write().learn(secret, &mark);
         }
         mark
     }
+}
+
+fn is_worth_learning(secret: &str) -> bool {
+    is_unguessable(secret) && (is_generated(secret) || !is_object_name(secret)) && !is_location(secret)
 }

@@ -16,14 +16,6 @@ pub(super) struct Found {
     pub(super) mark: String,
 }
 
-/// Whether a value is unlikely to be an ordinary word or number too, so that it can be redacted anywhere.
-pub(super) fn is_distinctive(value: &str) -> bool {
-    let has = |class: fn(&u8) -> bool| value.as_bytes().iter().any(class);
-    value.len() >= MIN_LEARNED_LENGTH
-        && !has(u8::is_ascii_whitespace)
-        && ((has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic)) || value.len() >= 24)
-}
-
 /// The `part` of `text`, with marks in place of secrets.
 pub(super) fn replace(text: &[u8], part: Range<usize>, found: &[Found]) -> Vec<u8> {
     let mut redacted = Vec::with_capacity(part.len());

@@ -1,7 +1,7 @@
 //! Redaction of a body that arrives in pieces, where a secret may straddle two of them.
 
 use super::secret::replace;
-use super::{Redactor, assignments, formats};
+use super::{Redactor, formats, places};
 
 /// How much stored text is looked at again, for the name or first bytes of a secret.
 const CONTEXT: usize = 256;
@@ -47,14 +47,13 @@ impl StreamRedactor {
     fn settled_length(&self, redactor: &Redactor) -> usize {
         let offset = self.window.len().saturating_sub(MAX_HELD);
         let tail = &self.window[offset..];
-        let open_value = assignments::find(tail)
-            .last()
-            .filter(|last| tail[last.value.end..].iter().all(|byte| *byte == b'\\'));
+        let is_open = |reach: usize| tail[reach..].iter().all(|byte| *byte == b'\\');
+        let open_values = places::find(tail).into_iter().filter(|candidate| is_open(candidate.reach));
         // Nothing is known about how a user's pattern starts, except that it is most likely within a line.
         let open_line =
             (!redactor.patterns.is_empty()).then(|| memchr::memrchr(b'\n', tail).map_or(0, |at| at + 1));
         let starts = [
-            open_value.map(|assignment| assignment.value.start),
+            open_values.map(|candidate| candidate.value.start).min(),
             open_line,
             formats::unfinished(tail),
             redactor.known.read().unfinished(tail),
@@ -73,7 +72,11 @@ impl Redactor {
     /// Where secrets are, without learning any: a value at the end of a piece may be incomplete.
     fn find_quietly<'a>(&self, text: &'a [u8]) -> impl Iterator<Item = std::ops::Range<usize>> + 'a {
         let known = self.known.read().find(text).into_iter().map(|found| found.span);
-        assignments::find(text).map(|assignment| assignment.value).chain(formats::find(text)).chain(known)
+        places::find(text)
+            .into_iter()
+            .map(|candidate| candidate.value)
+            .chain(formats::find(text))
+            .chain(known)
     }
 }
 

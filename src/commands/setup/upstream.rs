@@ -80,6 +80,7 @@ impl UpstreamArgs {
             .or_else(|| credential_in_query(self.url.as_deref()?));
         let upstream = match &self.url {
             Some(url) => {
+                redactor.declare_url(url);
                 let takes_login = door == Door::Mcp && !headers.contains_key(http::header::AUTHORIZATION);
                 ensure!(
                     !(self.keep_host && headers.contains_key(http::header::HOST)),
