@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 
 use super::values::guessing::is_unguessable;
 
-/// Every format contains one of these, in lower case, or the stem of a secret's name.
+/// Every format but a hash contains one of these, in lower case, or the stem of a secret's name.
 pub(super) const STEMS: [&str; 25] = [
     "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "glpat-", "sk-", "k_live_", "k_test_", "whsec_", "xox", "xapp-",
     "akia", "asia", "aiza", "ya29.", "npm_", "pypi-", "hf_", "ntn_", "lin_api_", "onseat_", "eyj", "bearer",
@@ -40,6 +40,10 @@ static PRIVATE_KEY: LazyLock<Regex> = LazyLock::new(|| {
 static WEBHOOK: LazyLock<Regex> = LazyLock::new(|| {
     built_in(r"(?-u)(?:hooks\.slack\.com/\w+(?:/[A-Z0-9]+){2,3}|/api/webhooks/\d{15,})/([\w-]{20,})")
 });
+/// A password's hash, as `crypt` writes it. It can be cracked.
+static HASH: LazyLock<Regex> = LazyLock::new(|| {
+    built_in(r"(?-u)(\$(?:[156y]|2[abxy]|apr1|argon2(?:id?|d))\$(?:[\w./=,+]{1,32}\$){1,3}[\w./+]{22,})")
+});
 static BEARER: LazyLock<Regex> = LazyLock::new(|| built_in(r"(?-u)\b[Bb]earer +([\w.~+/-]{16,}=*)"));
 
 /// The start of one of those formats or of a password in a URL, at the end of the text.
@@ -61,7 +65,8 @@ pub(super) fn built_in(pattern: &str) -> Regex {
 
 pub(super) fn find(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let is_token = |span: &Range<usize>| is_unguessable(&String::from_utf8_lossy(&text[span.clone()]));
-    let certain = [&TOKENS, &PRIVATE_KEY, &WEBHOOK].into_iter().flat_map(|format| secrets(format, text));
+    let certain =
+        [&TOKENS, &PRIVATE_KEY, &WEBHOOK, &HASH].into_iter().flat_map(|format| secrets(format, text));
     certain.chain(secrets(&BEARER, text).filter(is_token))
 }
 

@@ -7,17 +7,18 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use super::formats;
 use super::values::{arguments, names, siblings};
 
-/// Of the key under which ChatGPT sends where its user is.
-const LOCATION_STEM: &str = "userlocation";
+/// Of the key under which ChatGPT sends where its user is, and of SQL's `IDENTIFIED BY`.
+const OTHER_STEMS: [&str; 2] = ["userlocation", "identified "];
 
 const BLOCK: usize = 1024;
 /// More than the longest hint, so that none is lost between two blocks.
 const OVERLAP: usize = 24;
 
 /// Lowering the text and then searching exactly uses SIMD twice; a search that ignores case does not use it at all.
+/// Nor does one for more than 64 hints.
 static HINTS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
     let programs = arguments::PROGRAMS.map(|(program, _)| program);
-    let hints = [&names::STEMS[..], &siblings::STEMS, &formats::STEMS, &programs, &[LOCATION_STEM]].concat();
+    let hints = [&names::STEMS[..], &siblings::STEMS, &formats::STEMS, &programs, &OTHER_STEMS].concat();
     AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(hints).ok()
 });
 
@@ -31,8 +32,10 @@ pub(super) fn are_in(text: &[u8]) -> bool {
         }
         hints.is_match(&lowered[..block.len()])
     });
-    // An escape can spell any letter, and `@` ends the password in a URL.
+    // An escape can spell any letter, `@` ends the password in a URL, and a hash starts as `$2y$` does.
     has_hint
-        || memchr::memchr2_iter(b'\\', b'@', text)
-            .any(|at| text[at] == b'@' || matches!(text.get(at + 1), Some(b'u' | b'/')))
+        || memchr::memchr3_iter(b'\\', b'@', b'$', text).any(|at| match &text[at..] {
+            [b'$', after @ ..] => after.iter().take("argon2id$".len()).any(|byte| *byte == b'$'),
+            from => matches!(from, [b'@', ..] | [b'\\', b'u' | b'/', ..]),
+        })
 }

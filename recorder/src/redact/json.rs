@@ -9,7 +9,7 @@ use onrecord_wire::json::{Token, quote};
 
 use super::Redactor;
 use super::values::arguments::Arguments;
-use super::values::names::{Place, is_about_errors, is_about_paging, secrecy_of};
+use super::values::names::{Place, is_about_errors, is_about_paging, is_plural, secrecy_of};
 use super::values::secrecy::Secrecy;
 use super::values::siblings::{Role, is_data, marks_data};
 
@@ -114,9 +114,9 @@ impl<'a> Walk<'a> {
     }
 
     fn key(&mut self, key: Json<'a>, span: Range<usize>) {
+        let is_suspect = self.redactor.is_suspect(key.raw().as_bytes());
         let key = key.string().unwrap_or_default();
         let title = &self.current.title;
-        let is_suspect = self.redactor.is_suspect(key.as_bytes());
         let is_location = title.is_location || key == LOCATION_KEY;
         let place = if title.secrecy.is_some() { Place::Setting } else { Place::Field };
         let secrecy = match if is_suspect { secrecy_of(&key, place) } else { None } {
@@ -148,6 +148,10 @@ impl<'a> Walk<'a> {
             if text.contains(' ') && !member.is_location {
                 secrecy = None;
             }
+            // And one under `secrets` has their names.
+            if secrecy == Some(Secrecy::IfLong) && is_plural(&member.key) {
+                secrecy = Some(Secrecy::IfGenerated);
+            }
             secrecy = secrecy.max(previous_item.take());
             if is_suspect && Role::Name.says(&text) >= Some(Secrecy::IfUnguessable) {
                 *previous_item = Some(Secrecy::IfGenerated);
@@ -156,7 +160,7 @@ impl<'a> Walk<'a> {
         } else if is_suspect && ["command", "cmd", "program"].contains(&&*member.key) {
             arguments.read(&text);
         }
-        let is_count = leaf.is_number() && member.key.ends_with('s') && !member.key.ends_with("ss");
+        let is_count = leaf.is_number() && is_plural(&member.key);
         if let Some(secrecy) = secrecy
             && !is_count
         {

@@ -87,3 +87,29 @@ fn unfinished_character(text: &[u8]) -> Option<usize> {
             .is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::redact::FingerprintKey;
+
+    #[test]
+    fn a_secret_stays_out_wherever_the_stream_is_cut() {
+        for text in [
+            "A=1\nDB_PASSWORD=QZ#QZ&QZ(QZ\nB=2\n",
+            "db:\n  password: QZ QZ\n  secret: |\n    QZ\n    QZ\n  port: 80\n",
+            r#"[{"name":"DB_PASSWORD","value":"QZ\"QZ"},{"env":"A=1\nDB_PASSWORD=QZ;QZ\nB=2"}]"#,
+            "Server=db;Pwd={QZ;}}QZ};Port=80",
+            "curl -u ana:QZ7QZ --password QZ7QZ pg://app:QZ@QZ@db/shop?password=QZ7QZ&a=1\n",
+            "- textbox \"Password\" [ref=e1]: QZ QZ\n<password>QZ QZ</password>",
+        ] {
+            for (first, second) in (0..text.len()).map(|at| text.as_bytes().split_at(at)) {
+                let redactor = Redactor::new(FingerprintKey::new([7; 32]), Vec::new());
+                let mut stream = StreamRedactor::default();
+                let stored = [stream.push(&redactor, first, false).0, stream.push(&redactor, second, true).0];
+                let stored = stored.map(|piece| String::from_utf8(piece).unwrap());
+                assert!(!stored.concat().contains(['Q', 'Z']), "{stored:?}");
+            }
+        }
+    }
+}

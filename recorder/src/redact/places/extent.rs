@@ -118,6 +118,25 @@ pub(super) fn block(rest: &[u8], indent: usize) -> (Range<usize>, usize) {
     (end - rest[start..end].trim_ascii_start().len()..end, reach)
 }
 
-pub(super) fn indent_of(line: &[u8]) -> usize {
+/// The lines after the first that hold one word each, as a value or a list does in YAML.
+pub(super) fn words_below(rest: &[u8]) -> Vec<Range<usize>> {
+    let mut lines = rest.split_inclusive(|byte| *byte == b'\n');
+    let mut start = lines.next().map_or(0, <[u8]>::len);
+    let mut words = Vec::new();
+    for line in lines {
+        let indent = count_while(line, |byte| b" -\"'".contains(byte));
+        let end = indent + word(&line[indent..]);
+        let is_alone =
+            line[end..].trim_ascii().len() <= 1 && !line[..end].iter().any(|byte| b":(".contains(byte));
+        if indent == 0 || !is_alone {
+            break;
+        }
+        words.push(start + indent..start + end);
+        start += line.len();
+    }
+    words
+}
+
+fn indent_of(line: &[u8]) -> usize {
     count_while(line, |byte| matches!(byte, b' ' | b'\t'))
 }

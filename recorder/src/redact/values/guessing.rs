@@ -40,8 +40,8 @@ pub(crate) fn is_unguessable(value: &str) -> bool {
         |pair: &[u8]| pair.iter().any(u8::is_ascii_digit) && pair.iter().any(u8::is_ascii_alphabetic);
     let has_symbol = value.contains(['!', '#', '$', '%', '^', '&', '*', '+', '?', '~', '@']);
     let is_irregular = has_symbol || value.as_bytes().windows(2).any(is_mixed);
-    // `camelCaseNames` have many pieces and are easy to guess.
-    let words = value.split(['-', '_']).count();
+    // A passphrase. Names in source code have as many words, but no dashes.
+    let words = value.split('-').filter(|word| !word.is_empty()).count();
     is_generated(value) || (is_irregular && count_pieces(value) + usize::from(has_symbol) >= 3) || words >= 4
 }
 

@@ -3,8 +3,23 @@
 use super::secrecy::Secrecy;
 
 /// Every name that counts contains one of these.
-pub(crate) const STEMS: [&str; 11] =
-    ["token", "secret", "pass", "pwd", "key", "auth", "cookie", "credential", "signature", "sig=", "_pat"];
+pub(crate) const STEMS: [&str; 15] = [
+    "token",
+    "secret",
+    "pass",
+    "pwd",
+    "key",
+    "auth",
+    "cookie",
+    "credential",
+    "signature",
+    "sig=",
+    "_pat",
+    "_pw",
+    "pw:",
+    "pw=",
+    "pw\"",
+];
 
 const TELLING: [&str; 8] =
     ["password", "passwd", "passphrase", "secret", "apikey", "authorization", "cookie", "credential"];
@@ -53,6 +68,12 @@ const LABELS: [&str; 10] = [
     "partition",
     "project",
     "websocket",
+];
+/// Words that make a key the name of a piece of data.
+const DATA: [&str; 24] = [
+    "object", "file", "item", "row", "record", "entry", "entity", "node", "parent", "foreign", "unique",
+    "primary", "range", "hash", "index", "group", "message", "event", "task", "issue", "job", "run", "dedup",
+    "routing",
 ];
 /// First words of a flag or a count.
 const QUESTIONS: [&str; 16] = [
@@ -129,6 +150,16 @@ pub(crate) fn is_credential(name: &str) -> bool {
     by_last_word(&Vec::from_iter(words(name).iter().map(String::as_str)), Place::Setting).is_some()
 }
 
+/// Whether it says `password`, and not the verb `pass`.
+pub(crate) fn is_password(name: &str) -> bool {
+    let is_password = |word: &String| {
+        word.contains("passw")
+            || word.contains("pwd")
+            || (word.ends_with("pass") && word.len() > "compass".len())
+    };
+    words(name).iter().any(is_password)
+}
+
 /// Whether the tokens in an object of this name are cursors.
 pub(crate) fn is_about_paging(name: &str) -> bool {
     words(name).iter().any(|word| PAGING.contains(&singular(word)))
@@ -141,13 +172,13 @@ pub(crate) fn is_about_errors(name: &str) -> bool {
 
 fn by_last_word(words: &[&str], place: Place) -> Option<Secrecy> {
     let (last, earlier) = words.split_last()?;
-    let (is_plural, last) = (singular(last) != *last, singular(last));
+    let (is_plural, last) = (is_plural(last), singular(last));
     let previous = earlier.last().copied().unwrap_or("");
     let is_setting = place == Place::Setting;
     let harmless = || PAGING.iter().chain(&LABELS);
     match last {
         // These are as often a list of names, or a mode.
-        "secret" | "credential" if is_plural => Some(Secrecy::IfUnguessable),
+        "secret" | "credential" if is_plural => Some(Secrecy::IfLong),
         _ if TELLING.iter().any(|ending| last.ends_with(ending)) => Some(Secrecy::Named),
         "key" if SECRET_KEYS.contains(&previous) => Some(Secrecy::Named),
         "pwd" | "pass" if is_setting && !previous.is_empty() => Some(Secrecy::Named),
@@ -171,12 +202,18 @@ fn by_last_word(words: &[&str], place: Place) -> Option<Secrecy> {
 
 /// A short form, words that are run together, or a telling word that is not the last.
 fn by_weak_sign(words: &[&str]) -> Option<Secrecy> {
-    match *words.last()? {
-        last if last.ends_with("pwd") => return Some(Secrecy::Named),
-        last if last.ends_with("pass") => return Some(Secrecy::IfUnguessable),
-        "auth" => return Some(Secrecy::IfGenerated),
-        last if last.strip_suffix("key").is_some_and(|kind| SECRET_KEYS.contains(&kind)) => {
+    match words {
+        [.., last] if last.ends_with("pwd") || ["pw", "pswd"].contains(last) => return Some(Secrecy::Named),
+        [.., "pass"] => return Some(Secrecy::IfLong),
+        [.., last] if last.ends_with("pass") => return Some(Secrecy::IfUnguessable),
+        [.., last] if last.strip_suffix("key").is_some_and(|kind| SECRET_KEYS.contains(&kind)) => {
             return Some(Secrecy::Named);
+        }
+        [.., "auth"] => return Some(Secrecy::IfGenerated),
+        // Most likely some service's key.
+        [earlier @ .., "key"] if !earlier.is_empty() => {
+            let is_name = PAGING.iter().chain(&LABELS).chain(&DATA).any(|word| earlier.contains(word));
+            return (!is_name).then_some(Secrecy::IfGenerated);
         }
         _ => {}
     }
@@ -185,11 +222,18 @@ fn by_weak_sign(words: &[&str]) -> Option<Secrecy> {
             return None;
         }
         if by_last_word(&words[..end], Place::Field).is_some() {
-            let is_password = words[end - 1].contains("passw");
-            return Some(if is_password { Secrecy::IfUnguessable } else { Secrecy::IfGenerated });
+            return Some(if is_password(words[end - 1]) {
+                Secrecy::IfUnguessable
+            } else {
+                Secrecy::IfGenerated
+            });
         }
     }
     None
+}
+
+pub(crate) fn is_plural(name: &str) -> bool {
+    singular(name) != name
 }
 
 fn singular(word: &str) -> &str {

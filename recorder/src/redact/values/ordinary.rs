@@ -44,7 +44,7 @@ const ABOUT_SECRETS: [&str; 14] = [
     "expired",
 ];
 
-/// A flag's state, a mask, or a reference to where the secret really is.
+/// A flag's state, a mask, a package's version, or a reference to where the secret really is.
 pub(crate) fn is_stand_in(value: &str) -> bool {
     const BRACKETS: [(&str, &str); 6] =
         [("${", "}"), ("{{", "}}"), ("$(", ")"), ("<", ">"), ("%", "%"), ("{", "}")];
@@ -55,7 +55,10 @@ pub(crate) fn is_stand_in(value: &str) -> bool {
         (None, Some(name)) => is_variable(name),
         (None, None) => false,
     };
+    let number = value.trim_start_matches(['^', '~', '>', '=', 'v']);
+    let is_version = number.split('.').map(|part| part.parse::<u8>().is_ok()).eq([true; 3]);
     is_reference
+        || is_version
         || !value.contains(char::is_alphanumeric)
         || STATES.iter().any(|state| value.eq_ignore_ascii_case(state))
 }
@@ -103,7 +106,7 @@ pub(crate) fn is_location(value: &str) -> bool {
         && !path.contains(['+', '='])
 }
 
-/// The name of a file, or a key in a store: `q3.pdf`, `reports/2026/q3`, `user:7f3a`.
+/// The name of a file, or a key in a store: `q3.pdf`, `reports/2026/q3`, `user:7f3a`, `shop.auth.Hasher`.
 pub(crate) fn is_object_name(value: &str) -> bool {
     let is_small_word = |word: &str| is_word(word) && !word.contains(char::is_uppercase);
     let has_extension = value.rsplit_once('.').is_some_and(|(_, extension)| {
@@ -114,5 +117,7 @@ pub(crate) fn is_object_name(value: &str) -> bool {
     let has_folder = value
         .split_once(['/', ':'])
         .is_some_and(|(folder, _)| folder.len() > 2 && folder.split(['-', '_']).all(is_small_word));
-    has_extension || has_folder
+    let is_small = |part: &&str| part.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+    let is_module = value.split('.').take_while(is_small).filter(|part| part.len() > 1).count() >= 2;
+    has_extension || has_folder || is_module
 }

@@ -1,0 +1,48 @@
+//! What stands between a name and its value in plain text.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use crate::redact::formats::built_in;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Separator {
+    /// `name=value`
+    Equals,
+    /// `name: value`, `name = value`, `'name' => value`
+    Spaced,
+    /// `<name>value</name>`
+    Tag,
+    /// The blank line in a part of a multipart body.
+    Part,
+    /// `("name", "value")`, `name("value")`, `name is value`, `| name | value |`, `name value`
+    Weak,
+}
+
+static PATTERNS: LazyLock<[(Separator, Regex); 5]> = LazyLock::new(|| {
+    [
+        (Separator::Equals, r"(?:\]|%5[Dd])?(?:=|%3[Dd])"),
+        (Separator::Spaced, r#"\\*["'`]?\]?\**[ \t]*(?:: ?&?\w+ = |:=|=>|[:=])\**[ \t]*"#),
+        (Separator::Tag, r#"(?: [\w:-]+="[^"<>\n]*")*>"#),
+        (Separator::Part, r#"\\?"(?:\r\n|\\r\\n){2}"#),
+        (Separator::Weak, r#"(?:\\*["']\]?)? ?, ?|["'][ })]+\.fill\(|\(|`?(?: is:?| \|)?[ \t]+"#),
+    ]
+    .map(|(separator, pattern)| (separator, built_in(&format!(r"(?-u)\A(?:{pattern})"))))
+});
+
+impl Separator {
+    /// The one with which `text` starts, and its length.
+    pub(super) fn at_start_of(text: &[u8]) -> Option<(Self, usize)> {
+        for (separator, pattern) in PATTERNS.iter() {
+            let Some(length) = pattern.find(text).map(|found| found.end()) else { continue };
+            match text.get(length - 1..=length) {
+                // A comparison, or a path in source code.
+                Some(b"==" | b"::") => return None,
+                Some(b"= " | b"=>") if *separator == Self::Equals => {}
+                _ => return Some((*separator, length)),
+            }
+        }
+        None
+    }
+}
