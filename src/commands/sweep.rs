@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use super::Exit;
 use super::owned::SelectionArgs;
-use super::setup::{GuardArgs, LockArgs, PolicyArgs, RecordArgs, UpstreamArgs, open_ledger};
+use super::setup::{GuardArgs, LockArgs, PolicyArgs, RecordArgs, UpstreamArgs, new_redactor, open_ledger};
 use crate::terminal::{self, Cell, Column, Format, Table, style, units};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -105,8 +105,8 @@ impl Args {
             started.pipeline.seal("the door is not known");
             bail!("nothing shows whether this URL is a REST API's or an MCP server's; add --rest or --mcp");
         }
-        let rules =
-            self.policy.rules(door, &self.upstream, &base).await?.context("a sweep needs a policy")?;
+        let rules = self.policy.rules(door, &self.upstream, &base, Some(started.pipeline.redactor())).await?;
+        let rules = rules.context("a sweep needs a policy")?;
         let client = started.into_client(door, TIMEOUT).await?;
         let surveys = sweep
             .runs()
@@ -127,13 +127,20 @@ impl Args {
             Some(url) if !self.mcp => url.trim_end_matches('/'),
             _ => return Ok(Some(Door::Mcp)),
         };
+        let redactor = new_redactor(home, Vec::new())?;
+        redactor.declare_url(url);
+        let recorded = redactor.text(url);
         let in_record = || {
             let headers =
                 home.runs().ok()?.into_iter().flat_map(|(run, _)| run.headers().unwrap_or_default());
             headers
                 .filter(|header| !header.run.starts_with("sweep-"))
                 .find(|header| {
-                    header.upstream.url.as_deref().is_some_and(|known| known.trim_end_matches('/') == url)
+                    header
+                        .upstream
+                        .url
+                        .as_deref()
+                        .is_some_and(|known| [url, &recorded].contains(&known.trim_end_matches('/')))
                 })
                 .map(|header| header.door)
         };

@@ -128,3 +128,27 @@ fn a_sweep_leaves_what_was_lent_or_holds_anothers_work_and_names_an_unproved_cre
     lab.run(&["owned", "release", "box/7"]);
     assert!(sweep().stdout.contains("possible leftover of POST /boxes"));
 }
+
+#[test]
+fn a_key_in_the_upstreams_path_stays_out_of_the_ledger_and_a_sweep_still_finds_its_way() {
+    const BASE: &str = "/hooks/fake7Qz0Xk2Wv9Jb";
+    let lab = Lab::new();
+    let (proxy, upstream) = lab.listen("rest", BASE, &["--guard", "auto", "--owner", "ana"]);
+    let api = |request: &Message| match &*request.start().replace(BASE, "/base") {
+        "GET /base/boxes" => ("200 OK", "[]"),
+        "POST /base/boxes" | "PUT /base/files/notes" => ("201 Created", r#"{"id":7}"#),
+        "DELETE /base/boxes/7" | "DELETE /base/files/notes" => ("200 OK", ""),
+        read if read.starts_with("GET /base") => ("404 Not Found", ""),
+        other => panic!("the upstream got {other}"),
+    };
+    for head in ["POST /boxes", "PUT /files/notes"] {
+        let head = format!("{head}\nContent-Type: application/json");
+        assert_eq!(send(&proxy, &upstream, &head, "{}", api).status(), 201);
+    }
+    assert_eq!(owned(&lab).len(), 2);
+
+    let url = format!("http://{}{BASE}", upstream.address());
+    let swept = upstream.serve_during(api, || lab.run(&["sweep", "--owner", "ana", "--yes", "--url", &url]));
+    assert!(swept.code == 0 && owned(&lab).is_empty(), "{swept:?}");
+    assert!(!lab.stored().contains("fake7Qz0"));
+}

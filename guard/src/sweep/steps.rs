@@ -180,7 +180,10 @@ async fn removal(
     all: &[Holding],
     upstream: &impl Connection,
 ) -> Result<Removal, &'static str> {
-    if holding.resource.as_str().contains("[redacted:") {
+    let is_concealed = |segment: &str| {
+        guess.map_or(segment, |(guesser, _)| guesser.revealed(segment)).contains("[redacted:")
+    };
+    if holding.resource.as_str().split('/').any(is_concealed) {
         return Err(CONCEALED);
     }
     let Some((guesser, collections)) = guess else {

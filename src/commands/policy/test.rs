@@ -41,7 +41,7 @@ impl Args {
         let rules_for = async |door, base: &str| {
             let openapi = if door == Door::Rest { self.openapi.clone() } else { None };
             let args = PolicyArgs { guard: Some(self.policy.clone()), openapi };
-            args.rules(door, &UpstreamArgs::default(), base).await?.context("name a policy")
+            args.rules(door, &UpstreamArgs::default(), base, None).await?.context("name a policy")
         };
         let report = PolicyTest::of(run.name(), &survey, self.prefix.as_deref(), rules_for).await?;
         terminal::unless_closed(match self.format {

@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use onrecord_guard::auto::{Document, RestGuesser};
 use onrecord_guard::{Rate, Rules};
-use onrecord_proxy::{GuardSettings, Identity, LockSettings};
+use onrecord_proxy::{GuardSettings, LockSettings};
 use onrecord_recorder::journal::{Door, Party};
+use onrecord_recorder::redact::Redactor;
 use onrecord_recorder::{Home, read_text};
 
 use super::{Prepared, RecordArgs, Started, UpstreamArgs, open_ledger, open_locks, read_document};
@@ -69,25 +70,35 @@ impl PolicyArgs {
         self.guard.clone().or_else(|| self.openapi.as_ref().map(|_| "auto".to_owned()))
     }
 
-    /// `base` is the path in the upstream's URL.
+    /// `base` is the path in the upstream's URL. What `redactor` finds in it stays out of the ledger.
     pub(crate) async fn rules(
         &self,
         door: Door,
         upstream: &UpstreamArgs,
         base: &str,
+        redactor: Option<&Redactor>,
     ) -> Result<Option<Rules>> {
         let Some(name) = self.name() else { return Ok(None) };
-        ensure!(
-            self.openapi.is_none() || (name == "auto" && door == Door::Rest),
-            "--openapi is for a REST API with --guard auto"
-        );
-        let Some(source) = &self.openapi else {
+        let is_rest_auto = name == "auto" && door == Door::Rest;
+        ensure!(self.openapi.is_none() || is_rest_auto, "--openapi is for a REST API with --guard auto");
+        if !is_rest_auto {
             return Ok(Some(Rules::named(&name, (door == Door::Rest).then_some(base), read_text)?));
+        }
+        let document = match &self.openapi {
+            Some(source) => {
+                Some(Document::read(&read_document(source, upstream).await?, base).with_context(|| {
+                    format!(
+                        "{source} is no OpenAPI 3 or Swagger 2 document: it lacks `paths`, or its version"
+                    )
+                })?)
+            }
+            None => None,
         };
-        let document = Document::read(&read_document(source, upstream).await?, base).with_context(|| {
-            format!("{source} is no OpenAPI 3 or Swagger 2 document: it lacks `paths`, or its version")
-        })?;
-        Ok(Some(Rules::Rest(RestGuesser::new(base, Some(document)).into())))
+        let guesser = match redactor {
+            Some(redactor) => RestGuesser::concealing(base, document, &|text| redactor.text(text)),
+            None => RestGuesser::new(base, document),
+        };
+        Ok(Some(Rules::Rest(guesser.into())))
     }
 }
 
@@ -102,8 +113,7 @@ impl RecordArgs {
     ) -> Result<Prepared> {
         let mut prepared =
             self.prepare_unguarded(home, door, upstream, guard.owner.as_deref(), guard.workspace.as_deref())?;
-        prepared.settings =
-            guard.settings(home, door, upstream, prepared.opened.base_path(), &prepared.identity).await?;
+        prepared.settings = guard.settings(home, door, upstream, &prepared).await?;
         Ok(prepared)
     }
 
@@ -126,10 +136,10 @@ impl GuardArgs {
         home: &Home,
         door: Door,
         upstream: &UpstreamArgs,
-        base: &str,
-        identity: &Identity,
+        prepared: &Prepared,
     ) -> Result<Option<GuardSettings>> {
-        let rules = self.policy.rules(door, upstream, base).await?;
+        let Prepared { opened, identity, redactor, .. } = prepared;
+        let rules = self.policy.rules(door, upstream, opened.base_path(), Some(redactor)).await?;
         let LockArgs { lock, lock_name, lock_wait, lock_idle } = self.lock.clone();
         let is_locked = lock || lock_name.is_some();
         ensure!(is_locked || lock_wait.or(lock_idle).is_none(), "--lock-wait and --lock-idle need --lock");

@@ -32,7 +32,7 @@ impl RestGuesser {
         let Some(made) = self.made_at(holding).filter(|_| holding.resource.kind() != "in") else {
             return Ok(None);
         };
-        let parts: Vec<_> = holding.resource.segments().collect();
+        let parts: Vec<_> = holding.resource.segments().map(|part| self.revealed(&part).to_owned()).collect();
         if words::verb(made.text(made.len())).is_some_and(|verb| matches!(verb, Verb::Create | Verb::Add))
             && parts[0] != "path"
         {
@@ -105,7 +105,11 @@ impl RestGuesser {
     }
 
     fn route_at(&self, method: &str, path: &str) -> Option<Route> {
-        let parts: Vec<_> = path.split('/').filter(|part| !part.is_empty()).map(str::to_owned).collect();
+        let parts: Vec<_> = path
+            .split('/')
+            .filter(|part| !part.is_empty())
+            .map(|part| self.revealed(part).to_owned())
+            .collect();
         (!parts.is_empty()).then(|| self.route_of(method, &parts, path.ends_with('/')).0)
     }
 

@@ -20,6 +20,8 @@ pub(super) struct Route {
     pub(super) ends_in_slash: bool,
     /// The part of the query that picks which data the path is about, such as `namespace=prod`.
     pub(super) scope: String,
+    /// Parts that hold a secret, each with what stands for it in a name.
+    pub(super) concealed: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug)]
@@ -51,7 +53,7 @@ impl Route {
     pub(super) fn shifted(&self, first_key: usize) -> Self {
         let segments: Vec<_> = self.parts.iter().map(|part| part.text.clone()).collect();
         let route = Self::with_collection_at(first_key - 1, &segments, self.start, self.ends_in_slash);
-        Self { scope: self.scope.clone(), ..route }
+        Self { scope: self.scope.clone(), concealed: self.concealed.clone(), ..route }
     }
 
     fn with_collection_at(first: usize, segments: &[String], start: usize, ends_in_slash: bool) -> Self {
@@ -69,7 +71,7 @@ impl Route {
             parts: segments.iter().enumerate().map(part).collect(),
             start,
             ends_in_slash,
-            scope: String::new(),
+            ..Self::default()
         }
     }
 
@@ -162,7 +164,11 @@ impl Route {
     }
 
     pub(super) fn exact(&self, length: usize) -> String {
-        self.in_scope(&format!("path{}", self.template(length).trim_end_matches('/')))
+        let path = self.joined(length, |part| {
+            let concealed = self.concealed.iter().find(|(secret, _)| *secret == part.text);
+            concealed.map_or_else(|| part.template(), |(_, mark)| mark.clone())
+        });
+        self.in_scope(&format!("path{}", path.trim_end_matches('/')))
     }
 
     pub(super) fn names(&self, length: usize) -> Vec<String> {
