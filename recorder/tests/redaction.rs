@@ -103,6 +103,15 @@ fn a_key_in_the_upstreams_url_is_declared() {
 }
 
 #[test]
+fn a_long_value_is_hidden_to_its_end_and_a_long_line_hides_no_later_one() {
+    let (long, others) = ("aB3".repeat(400), "a=1,".repeat(300));
+    check(&[
+        &format!("?token=«{long}»&a=1 <secret>«{long}»</secret> password: \"«{long}»\""),
+        &format!("set password=«x»,{others}client_secret=«y»,a=1"),
+    ]);
+}
+
+#[test]
 fn well_known_formats_are_redacted() {
     let tail = "aB3".repeat(12);
     let tokens = [

@@ -8,10 +8,9 @@ use regex::bytes::Regex;
 use super::values::guessing::is_unguessable;
 
 /// Every format but a hash contains one of these, in lower case, or the stem of a secret's name.
-pub(super) const STEMS: [&str; 25] = [
+pub(super) const STEMS: [&str; 24] = [
     "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "glpat-", "sk-", "k_live_", "k_test_", "whsec_", "xox", "xapp-",
-    "akia", "asia", "aiza", "ya29.", "npm_", "pypi-", "hf_", "ntn_", "lin_api_", "onseat_", "eyj", "bearer",
-    "hooks",
+    "akia", "asia", "aiza", "ya29.", "npm_", "pypi-", "hf_", "ntn_", "lin_api_", "onseat_", "eyj", "hooks",
 ];
 
 /// Group 1 is the secret. In JSON that is read as plain text, the `n` of `\n` is no part of the next word.

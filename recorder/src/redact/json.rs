@@ -9,6 +9,7 @@ use onrecord_wire::json::{Token, quote};
 
 use super::Redactor;
 use super::values::arguments::Arguments;
+use super::values::guessing::is_generated;
 use super::values::names::{Place, is_about_errors, is_about_paging, is_plural, secrecy_of};
 use super::values::secrecy::Secrecy;
 use super::values::siblings::{Role, is_data, marks_data};
@@ -29,7 +30,9 @@ struct Container<'a> {
     /// Members that describe the record's value, and the values themselves. They come in any order.
     labels: Vec<(Role, Json<'a>)>,
     values: Vec<Leaf<'a>>,
-    /// The same for a Kubernetes Secret.
+    /// A `key` that looks generated is secret if the record's name says so: `{"name": "API key", "key": …}`.
+    keys: Vec<Leaf<'a>>,
+    /// A Kubernetes Secret's `kind` may follow its data.
     has_secret_data: bool,
     data: Vec<Leaf<'a>>,
     /// A list may be a command, or names and values in turn.
@@ -100,13 +103,17 @@ impl<'a> Walk<'a> {
             self.current.values.append(&mut closed.values);
             return;
         }
-        if !closed.values.is_empty() {
-            let says =
-                |(role, label): &(Role, Json<'_>)| role.says(&label.string().unwrap_or(label.raw().into()));
-            // An object under a secret's name may be a schema, so only its value is taken for the secret.
-            if let Some(secrecy) = closed.labels.iter().filter_map(says).max().max(closed.title.secrecy) {
-                self.hide(closed.values, secrecy);
-            }
+        let says =
+            |(role, label): &(Role, Json<'_>)| role.says(&label.string().unwrap_or(label.raw().into()));
+        // An object under a secret's name may be a schema, so only its value is taken for the secret.
+        if !closed.values.is_empty()
+            && let Some(secrecy) = closed.labels.iter().filter_map(says).max().max(closed.title.secrecy)
+        {
+            self.hide(closed.values, secrecy);
+        }
+        let names_secret = |label: &(Role, Json<'_>)| label.0 == Role::Name && says(label).is_some();
+        if !closed.keys.is_empty() && closed.labels.iter().any(names_secret) {
+            self.hide(closed.keys, Secrecy::IfGenerated);
         }
         if closed.has_secret_data {
             self.hide(closed.data, Secrecy::Marked);
@@ -179,6 +186,9 @@ impl<'a> Walk<'a> {
         let current = &mut self.current;
         match current.member.role {
             Some(Role::Value) => current.values.push((leaf, span.clone())),
+            Some(Role::Name) if current.member.key == "key" && text.is_some_and(is_generated) => {
+                current.keys.push((leaf, span.clone()));
+            }
             Some(role) => current.labels.push((role, leaf)),
             None => {}
         }

@@ -19,8 +19,9 @@ use crate::redact::values::secrecy::Secrecy;
 use crate::redact::values::siblings::{Role, VALUE_KEYS};
 
 const MAX_NAME: usize = 64;
-/// Names inside a longer value get no second look, which would take quadratic time.
-const MAX_REVISITED: usize = 512;
+/// Reading far ahead for each name would take quadratic time. So a value is first looked for in this many bytes.
+/// One that fills half of them is read again in full, and the names inside it are passed over.
+const NEAR: usize = 512;
 
 /// A part of each name that may count.
 static STEM: LazyLock<Regex> = LazyLock::new(|| {
@@ -38,11 +39,14 @@ pub(super) fn find(text: &[u8]) -> Vec<Candidate> {
         let by_record = if is_value { records::secrecy_at(text, name.clone()) } else { None };
         let Some(secrecy) = assignment.secrecy().max(by_record) else { continue };
         let start = name.end + assignment.separator.len();
-        for candidate in values(&assignment, secrecy) {
+        let near = Assignment { rest: &assignment.rest[..assignment.rest.len().min(NEAR)], ..assignment };
+        let mut candidates = values(&near, secrecy);
+        if candidates.iter().any(|candidate| candidate.value.end > NEAR / 2) {
+            candidates = values(&assignment, secrecy);
+            from = candidates.iter().map(|candidate| start + candidate.value.end).fold(from, usize::max);
+        }
+        for candidate in candidates {
             let Candidate { value, reach, .. } = &candidate;
-            if *reach > MAX_REVISITED {
-                from = from.max(start + reach);
-            }
             found.push(Candidate {
                 value: start + value.start..start + value.end,
                 reach: start + reach,
@@ -75,14 +79,19 @@ fn values(assignment: &Assignment<'_>, secrecy: Secrecy) -> Vec<Candidate> {
     let prefix = usize::from(matches!(rest, [b'b' | b'f' | b'r' | b'u', b'"' | b'\'', ..]));
     match (kind, extent::quoted_at(rest, prefix)) {
         _ if rest.starts_with(MARK_START.as_bytes()) => Vec::new(),
-        (Separator::Tag, _) => {
-            let end = count_while(rest, |byte| !b"<\n".contains(byte));
-            let is_element = matches!(lead.last(), Some(b'<' | b':')) && rest[end..].starts_with(b"</");
+        (Separator::Tag, _) if !matches!(lead.last(), Some(b'<' | b':')) => Vec::new(),
+        (Separator::Tag, _) => match count_while(rest, |byte| !b"<\n".contains(byte)) {
+            end if rest[end..].starts_with(b"</") => one(0..end),
             // More text may still close it.
-            let is_open = b"</".starts_with(&rest[end..]) && !is_element;
-            let reach = if is_open { rest.len() } else { end };
-            vec![Candidate { reach, ..Candidate::new(secrecy, 0..if is_element { end } else { 0 }) }]
-        }
+            end if b"</".starts_with(&rest[end..]) => {
+                let is_long = end > NEAR / 2;
+                vec![Candidate {
+                    reach: rest.len(),
+                    ..Candidate::new(secrecy, 0..if is_long { end } else { 0 })
+                }]
+            }
+            _ => Vec::new(),
+        },
         (Separator::Part, _) => one(0..extent::line(rest, None)),
         (Separator::Weak, quoted) => Vec::from_iter(after_weak_separator(assignment, secrecy, quoted)),
         // The quote that ends `"Password: "` opens no value.
@@ -101,7 +110,7 @@ fn after_weak_separator(
 ) -> Option<Candidate> {
     let Assignment { name, lead, separator, rest, .. } = *assignment;
     let (is_spaces, is_quoted) = (separator.trim_ascii().is_empty(), quoted.is_some());
-    let is_argument = separator.contains(&b'(') || separator.contains(&b',');
+    let is_argument = separator.iter().any(|byte| b"(,=".contains(byte));
     let candidate = quoted.map_or_else(|| first_word(rest, secrecy), |value| Candidate::new(secrecy, value));
     // In a piece of JSON, what follows a name and a comma may be the next key.
     if is_quoted && rest[candidate.reach..].iter().find(|byte| !b"\\\"".contains(byte)) == Some(&b':') {

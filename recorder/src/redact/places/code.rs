@@ -17,7 +17,7 @@ static EXPRESSION: LazyLock<Regex> = LazyLock::new(|| {
             # An operator.
           | \ (?: [=|&?+{]+ | or | and | if | as ) (?: \  | \z )
             # The end of a statement, an argument or a signature.
-          | [?!]? (?: [,;] \s* (?: \z | // | \# | \w+ \ ?[:=] ) | \) (?: [\ ,;:)] | \z ) | \ ?\} ) ) )"#,
+          | [?!]? (?: [,;] (?: \s* \z | \s+ (?: // | \# | \w+ \ ?[:=] ) ) | \) (?: [\ ,;:)] | \z ) | \ ?\} ) ) )"#,
     )
 });
 
@@ -61,5 +61,5 @@ fn is_identifier(name: &str) -> bool {
         let letters = if word == name { word } else { word.trim_end_matches(|c: char| c.is_ascii_digit()) };
         letters.len() < 24 && letters.bytes().all(|byte| byte.is_ascii_alphabetic())
     };
-    name.split('_').all(is_word)
+    name.split('_').all(is_word) && !is_generated(name)
 }

@@ -16,12 +16,17 @@ static INPUT: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-pub(super) fn find(text: &[u8]) -> impl Iterator<Item = Candidate> {
-    INPUT.captures_iter(text).filter_map(|groups| {
-        let secrecy = Role::Name.says(&String::from_utf8_lossy(groups.get(1)?.as_bytes()))?;
-        let start = groups.get(0)?.end();
-        let value = extent::quoted_at(text, start)
-            .unwrap_or_else(|| start..start + extent::line(&text[start..], None));
-        Some(Candidate::new(secrecy, value))
-    })
+pub(super) fn find(text: &[u8]) -> Vec<Candidate> {
+    let (mut found, mut from) = (Vec::new(), 0);
+    while let Some(groups) = INPUT.captures_at(text, from)
+        && let Some((input, label)) = groups.get(0).zip(groups.get(1))
+    {
+        from = input.end();
+        let Some(secrecy) = Role::Name.says(&String::from_utf8_lossy(label.as_bytes())) else { continue };
+        let value =
+            extent::quoted_at(text, from).unwrap_or_else(|| from..from + extent::line(&text[from..], None));
+        from = value.end;
+        found.push(Candidate::new(secrecy, value));
+    }
+    found
 }

@@ -16,7 +16,7 @@ pub(super) enum Separator {
     Tag,
     /// The blank line in a part of a multipart body.
     Part,
-    /// `("name", "value")`, `name("value")`, `name is value`, `| name | value |`, `name value`
+    /// `("name", "value")`, `name("value")`, `name == "value"`, `name is value`, `| name | value |`, `name value`
     Weak,
 }
 
@@ -26,7 +26,7 @@ static PATTERNS: LazyLock<[(Separator, Regex); 5]> = LazyLock::new(|| {
         (Separator::Spaced, r#"\\*["'`]?\]?\**[ \t]*(?:: ?&?\w+ = |:=|=>|[:=])\**[ \t]*"#),
         (Separator::Tag, r#"(?: [\w:-]+="[^"<>\n]*")*>"#),
         (Separator::Part, r#"\\?"(?:\r\n|\\r\\n){2}"#),
-        (Separator::Weak, r#"(?:\\*["']\]?)? ?, ?|["'][ })]+\.fill\(|\(|`?(?: is:?| \|)?[ \t]+"#),
+        (Separator::Weak, r#" ?[=!]==? ?|(?:\\*["']\]?)? ?, ?|["'][ })]+\.fill\(|\(|`?(?: is:?| \|)?[ \t]+"#),
     ]
     .map(|(separator, pattern)| (separator, built_in(&format!(r"(?-u)\A(?:{pattern})"))))
 });
@@ -38,7 +38,7 @@ impl Separator {
             let Some(length) = pattern.find(text).map(|found| found.end()) else { continue };
             match text.get(length - 1..=length) {
                 // A comparison, or a path in source code.
-                Some(b"==" | b"::") => return None,
+                Some(b"==" | b"::") => {}
                 Some(b"= " | b"=>") if *separator == Self::Equals => {}
                 _ => return Some((*separator, length)),
             }

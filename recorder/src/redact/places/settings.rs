@@ -22,7 +22,8 @@ pub(super) fn value(assignment: &Assignment<'_>, secrecy: Secrecy) -> Candidate 
         };
     }
     let next = extent::before_next_setting(line);
-    let in_connection_string = lead.trim_ascii_end().ends_with(b";") || line.get(next) == Some(&b';');
+    let in_connection_string = lead.trim_ascii_end().ends_with(b";")
+        || (line.get(next) == Some(&b';') && !(is_variable && assignment.name.contains('_')));
     if in_connection_string && rest.starts_with(b"{") {
         // A second brace may follow the last.
         let inside = extent::braced(rest);

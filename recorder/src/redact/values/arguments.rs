@@ -98,7 +98,9 @@ impl Arguments {
 
 /// What follows a flag in a sentence or a usage line: `--password to set it`, `--password PASSWORD`.
 pub(crate) fn is_prose(word: &str) -> bool {
-    is_grammar(word.trim_end_matches([',', '.']))
+    let bare = word.trim_end_matches([',', '.']);
+    is_grammar(bare)
+        || bare.strip_suffix('s').is_some_and(is_grammar)
         || word.bytes().all(|byte| byte.is_ascii_uppercase() || b"_[]".contains(&byte))
 }
 

@@ -8,13 +8,16 @@ use crate::redact::secret::MIN_LEARNED_LENGTH;
 const FOLLOWERS: [&str; 26] = [
     "bcdfgiklmnprstuvwxy", "aeijlmorsuy", "acehiklorstuy", "adegilorsuy", "abcdefghiklmnopqrstvwxy", "aefilortuy",
     "aeghilnorsu", "aeimortu", "abcdefgklmnoprstvxz", "eosu", "aeins", "adefilopstuvy", "abeilmopsu",
-    "acdefgiklmnopstuvy", "abcdefgijklmnoprstuvw", "aehiloprstuy", "u", "acdefgiklmnoprstuvwy", "acehiklmopstuwy",
+    "acdefgiklmnopstuvy", "abcdefgijklmnoprstuvwx", "aehiloprstuy", "u", "acdefgiklmnoprstuvwy", "acehiklmopstuwy",
     "acefhiloprstuwy", "abcdefgilmnprst", "aeio", "aehinors", "aceipt", "eimnopst", "aei",
 ];
 
+/// Punctuation that passwords have, and names do not.
+const SYMBOLS: [char; 11] = ['!', '#', '$', '%', '^', '&', '*', '+', '?', '~', '@'];
+
 /// Whether a program drew it at random, or a part of it.
 pub(crate) fn is_generated(value: &str) -> bool {
-    if value.len() < 12 || value.contains(char::is_whitespace) {
+    if value.len() < 12 || value.contains(char::is_whitespace) || is_name_in_code(value) {
         return false;
     }
     let (mut odd_pairs, mut longest) = (0, 0);
@@ -28,26 +31,30 @@ pub(crate) fn is_generated(value: &str) -> bool {
             longest = longest.max(run.len());
         }
     }
-    odd_pairs >= 5 && longest >= 8
+    // Symbols leave only short runs.
+    let has_symbols = SYMBOLS.iter().filter(|symbol| value.contains(**symbol)).count() >= 2;
+    odd_pairs >= 5 && (longest >= 8 || has_symbols)
 }
 
 /// Whether it is unlikely to turn up as anything but itself, so that it can be hidden everywhere.
 pub(crate) fn is_unguessable(value: &str) -> bool {
-    if value.len() < MIN_LEARNED_LENGTH || value.contains(char::is_whitespace) {
+    if value.len() < MIN_LEARNED_LENGTH || value.contains(char::is_whitespace) || is_name_in_code(value) {
         return false;
     }
     let is_mixed =
         |pair: &[u8]| pair.iter().any(u8::is_ascii_digit) && pair.iter().any(u8::is_ascii_alphabetic);
-    let has_symbol = value.contains(['!', '#', '$', '%', '^', '&', '*', '+', '?', '~', '@']);
+    let has_symbol = value.contains(SYMBOLS);
     let is_irregular = has_symbol || value.as_bytes().windows(2).any(is_mixed);
     // A passphrase. Names in source code have as many words, but no dashes.
     let words = value.split('-').filter(|word| !word.is_empty()).count();
-    is_generated(value) || (is_irregular && count_pieces(value) + usize::from(has_symbol) >= 3) || words >= 4
+    is_generated(value)
+        || (is_irregular && pieces(value).count() + usize::from(has_symbol) >= 3)
+        || words >= 4
 }
 
 /// A word or number, or two: `postgres`, `admin123`, `shop_test`.
 pub(crate) fn is_plain(value: &str) -> bool {
-    value.len() < 20 && count_pieces(value) <= 2 && !is_unguessable(value)
+    value.len() < 20 && pieces(value).count() <= 2 && !is_unguessable(value)
 }
 
 /// Letters in an order that a word could have.
@@ -58,14 +65,26 @@ pub(crate) fn is_word(value: &str) -> bool {
         && 4 * odd <= all + 2
 }
 
+/// Mostly words, with the digits and acronyms of a name such as `OAuth2Token` or `s3_connection`.
+fn is_name_in_code(value: &str) -> bool {
+    let word_length = |piece: &[u8]| {
+        // The last of several capitals starts the word: `DBProxy`.
+        let small = piece.iter().position(u8::is_ascii_lowercase);
+        let word = &piece[small.map_or(0, |at| at.saturating_sub(1))..];
+        if word.len() > 2 && str::from_utf8(word).is_ok_and(is_word) { word.len() } else { 0 }
+    };
+    value.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        && 10 * pieces(value).map(word_length).sum::<usize>() >= 7 * value.len()
+}
+
 /// Runs of letters or of digits. A capital after a small letter starts a new one.
-fn count_pieces(value: &str) -> usize {
+fn pieces(value: &str) -> impl Iterator<Item = &[u8]> {
     let continues = |before: &u8, byte: &u8| {
         (before.is_ascii_digit() && byte.is_ascii_digit())
             || (before.is_ascii_alphabetic() && byte.is_ascii_lowercase())
             || (before.is_ascii_uppercase() && byte.is_ascii_uppercase())
     };
-    value.as_bytes().chunk_by(continues).filter(|piece| piece.iter().all(u8::is_ascii_alphanumeric)).count()
+    value.as_bytes().chunk_by(continues).filter(|piece| piece.iter().all(u8::is_ascii_alphanumeric))
 }
 
 /// How many neighbours in a run of letters and digits no word would have, and how many say anything at all.

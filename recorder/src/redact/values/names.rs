@@ -3,8 +3,9 @@
 use super::secrecy::Secrecy;
 
 /// Every name that counts contains one of these.
-pub(crate) const STEMS: [&str; 15] = [
+pub(crate) const STEMS: [&str; 16] = [
     "token",
+    "bearer",
     "secret",
     "pass",
     "pwd",
@@ -209,7 +210,7 @@ fn by_weak_sign(words: &[&str]) -> Option<Secrecy> {
         [.., last] if last.strip_suffix("key").is_some_and(|kind| SECRET_KEYS.contains(&kind)) => {
             return Some(Secrecy::Named);
         }
-        [.., "auth"] => return Some(Secrecy::IfGenerated),
+        [.., "auth" | "authentication" | "bearer"] => return Some(Secrecy::IfGenerated),
         // Most likely some service's key.
         [earlier @ .., "key"] if !earlier.is_empty() => {
             let is_name = PAGING.iter().chain(&LABELS).chain(&DATA).any(|word| earlier.contains(word));

@@ -102,8 +102,11 @@ pub(crate) fn is_location(value: &str) -> bool {
     let first = path
         .strip_prefix('/')
         .and_then(|path| path.split(['/', '.', '-', '_']).find(|part| !part.is_empty()));
-    first.is_some_and(|first| is_word(first) && (first.len() > 2 || !is_unguessable(path)))
-        && !path.contains(['+', '='])
+    first.is_some_and(|first| {
+        is_word(first)
+            && !first.chars().skip(1).any(char::is_uppercase)
+            && (first.len() > 2 || !is_unguessable(path))
+    }) && !path.contains(['+', '='])
 }
 
 /// The name of a file, or a key in a store: `q3.pdf`, `reports/2026/q3`, `user:7f3a`, `shop.auth.Hasher`.
