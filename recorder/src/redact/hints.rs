@@ -15,11 +15,15 @@ const BLOCK: usize = 1024;
 const OVERLAP: usize = 24;
 
 /// Lowering the text and then searching exactly uses SIMD twice; a search that ignores case does not use it at all.
-/// Nor does one for more than 64 hints.
-static HINTS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
+/// Nor does one for more than 64 hints. It sifts by as many bytes as its shortest hint has, up to four, so the few
+/// shorter ones get a search of their own. One search for all takes three times as long.
+static HINTS: LazyLock<Option<[AhoCorasick; 2]>> = LazyLock::new(|| {
     let programs = arguments::PROGRAMS.map(|(program, _)| program);
     let hints = [&names::STEMS[..], &siblings::STEMS, &formats::STEMS, &programs, &OTHER_STEMS].concat();
-    AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(hints).ok()
+    let (short, long): (Vec<_>, Vec<_>) = hints.into_iter().partition(|hint| hint.len() < 4);
+    let build =
+        |hints: Vec<&str>| AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(hints).ok();
+    Some([build(short)?, build(long)?])
 });
 
 pub(super) fn are_in(text: &[u8]) -> bool {
@@ -30,7 +34,7 @@ pub(super) fn are_in(text: &[u8]) -> bool {
         for (lower, byte) in lowered.iter_mut().zip(block) {
             *lower = byte.to_ascii_lowercase();
         }
-        hints.is_match(&lowered[..block.len()])
+        hints.iter().any(|hints| hints.is_match(&lowered[..block.len()]))
     });
     // An escape can spell any letter, `@` ends the password in a URL, and a hash starts as `$2y$` does.
     has_hint
