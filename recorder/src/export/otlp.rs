@@ -74,7 +74,7 @@ fn span(call: &Call, details: &Details, seed: &str, content: SpanContent) -> Val
         (span["traceId"], span["parentSpanId"], span["traceState"]) =
             (trace.into(), parent.into(), details.tracestate.as_deref().unwrap_or("").into());
     }
-    if call.status != Status::Ok {
+    if call.status != Status::Ok && !call.is_declined_probe() {
         span["status"] = json!({"code": ERROR});
         if content == SpanContent::Included {
             span["status"]["message"] = call.outcome_text().chars().take(500).collect::<String>().into();
@@ -100,6 +100,7 @@ fn facts(call: &Call, details: &Details, content: SpanContent) -> Vec<(&'static 
     let code = call.rpc_error.as_deref().and_then(|error| Json::from(error).get("code")).map(Json::raw);
     let error_type = match call.status {
         Status::Ok => None,
+        _ if call.is_declined_probe() => None,
         Status::Error => code
             .map(str::to_owned)
             .or(call.http_status.filter(|status| *status >= 300).map(|status| status.to_string()))
