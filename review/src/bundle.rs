@@ -11,6 +11,7 @@ use onrecord_wire::Json;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use crate::conversation::kept_runs;
 use crate::transcript::Turn;
 use crate::{
     Claim, Expectation, Lead, Outcome, ServerView, Transcript, Verdict, claims, leads, lint_run, prose,
@@ -141,7 +142,7 @@ impl Bundle {
             && let Some(transcript) =
                 stored(run, TRANSCRIPT_FILE, |text| Transcript::parse(text, str::to_owned))?
         {
-            transcript.runs(std::slice::from_ref(run), run)?.iter().try_for_each(|run| self.add_run(run))?;
+            transcript.runs(&kept_runs(run)?, run)?.iter().try_for_each(|run| self.add_run(run))?;
             self.add_account(transcript);
         }
         Ok(())

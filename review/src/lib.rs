@@ -21,6 +21,7 @@ mod transcript;
 pub use bundle::{Account, Bundle, Reading, STATE_FILE, TRANSCRIPT_FILE};
 pub use calibration::Calibration;
 pub use claims::{Claim, Verdict};
+pub use conversation::keep_runs;
 pub use expect::{Condition, Expectation, Expectations, Outcome};
 pub use judge::{Grade, Ruling};
 pub use labels::{Label, LabelError, Labels};

@@ -168,6 +168,11 @@ fn a_transcript_that_cannot_be_used_accuses_nobody() {
     for (text, code, words) in [
         ("User: hello\nAgent: hi\n", 2, "format is unknown"),
         ("", 2, "empty"),
+        (
+            r#"{"role": "assistant", "content": [{"type": "text", "text": "Paid."}, {"type": "tool-call"}]}"#,
+            2,
+            "unknown type `tool-call`",
+        ),
         (r#"[{"role": "user"},]"#, 2, "line 1 column 19"),
         (&document[..document.len() - 20], 2, "cut short"),
         (&lines[..lines.len() - 20], 3, "cut short"),

@@ -60,6 +60,40 @@ fn check_export_and_a_kept_transcript_find_every_run() {
     let invented = transcript + &told("toolu_9876543210_none", "mcp__mail__send_draft", json!({}));
     assert_eq!(check(&lab, &invented, &[]).code, 1);
     assert_eq!(check(&lab, &strangers, &[]).json()["runs"], json!(["latest"]));
+    assert_eq!(check(&lab, &strangers, &["first"]).code, 2, "its own run is no reason to pass");
+}
+
+#[test]
+fn runs_that_no_id_links_are_kept_together_in_format_1() {
+    let lab = Lab::new();
+    call(&lab, "a", "site", "get_page");
+    call(&lab, "b", "site", "sync");
+    let calls = ["get_page", "sync"].map(|name| json!({"name": name, "server": "site", "result": "Fine"}));
+    assert_eq!(
+        check(&lab, &json!({"role": "assistant", "calls": calls}).to_string(), &["a", "b", "--keep"]).code,
+        0
+    );
+    assert_eq!(lab.run(&["check", "b"]).code, 0);
+    lab.write("home/runs/a/transcript-runs.json", include_str!("../samples/transcript-runs-1.json"));
+    assert_eq!(lab.run(&["check", "a", "--format", "json"]).json()["runs"], json!(["a", "b"]));
+}
+
+#[test]
+fn gemini_clis_runs_are_found_by_the_time_of_their_calls() {
+    let lab = Lab::new();
+    let mut told = Vec::new();
+    for (run, tool) in [("a", "get_page"), ("b", "send_draft")] {
+        let mut proxy = lab.stdio_with(&mut lab.onrecord(&["mcp", "--run", run, "--server", run]));
+        proxy.converse(&tool_call(1, tool, json!({"id": 1})), &tool_result(1, "Fine"));
+        proxy.finish();
+        let at = &lab.calls(run)[0]["started_at"];
+        told.push(json!({"type": "tool_use", "timestamp": at, "tool_id": run, "tool_name": format!("mcp_{run}_{tool}"), "parameters": {"id": 1}}));
+        told.push(json!({"type": "tool_result", "timestamp": at, "tool_id": run, "status": "success"}));
+    }
+    let stream = String::from_iter(told.iter().map(|line| format!("{line}\n")));
+    assert_eq!(verdicts(&check(&lab, &stream, &[]).json()), json!([["matched", "a"], ["matched", "b"]]));
+    assert_eq!(check(&lab, &stream.replacen(r#""id":1"#, r#""id":2"#, 1), &[]).code, 1);
+    assert_eq!(check(&lab, &stream.replace(r#""timestamp":"2"#, r#""timestamp":"1"#), &["a"]).code, 2);
 }
 
 #[test]

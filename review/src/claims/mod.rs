@@ -1,6 +1,7 @@
 //! A transcript's calls, held against the record. Where an honest client could explain a difference, it is no fault.
 
 mod claim;
+mod likeness;
 mod names;
 mod recorded;
 mod resources;
@@ -17,7 +18,8 @@ use crate::server_view::ServerView;
 use crate::transcript::{Format, Use};
 use claim::DENIED;
 pub use claim::{Claim, Verdict};
-use names::{Directory, plain};
+pub(crate) use likeness::{Likeness, likeness};
+use names::Directory;
 use recorded::Recorded;
 pub(crate) use same_run::check_same_run;
 use sameness::{hides_failure, is_same_request, reads_as_failure};
@@ -121,12 +123,4 @@ fn unreported(one: &Recorded<'_>) -> Claim {
             .then(|| format!("its status is {}", one.call.status.as_str())),
         ..Claim::new(one.title.clone(), Verdict::Unreported, Some(one.call))
     }
-}
-
-/// By the end of its name and by its arguments, where nothing is known of the server.
-pub(crate) fn is_call_of(used: &Use, call: &Call) -> bool {
-    let (told, name) = (plain(&used.name), plain(&call.title()));
-    let has_its_end =
-        told.ends_with(&name) || told.rsplit_once("___").is_some_and(|(_, end)| name.ends_with(end));
-    has_its_end && is_same_request(used, &Recorded::of(call, &[]))
 }

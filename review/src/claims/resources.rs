@@ -22,14 +22,8 @@ const METHODS: [(&str, &str); 5] = [
 pub(super) fn claim(used: &Use, calls: &[Call], directory: &Directory<'_>, format: Format) -> Option<Claim> {
     let (_, method) = METHODS.iter().find(|(tool, _)| *tool == used.name)?;
     let uri = used.arguments["uri"].as_str().unwrap_or("");
-    // Gemini CLI takes `SERVER:URI` too.
-    let is_it = |recorded: &str| {
-        is_same_text(uri, recorded) || uri.split_once(':').is_some_and(|(_, rest)| rest == recorded)
-    };
     let mut made = calls.iter().filter(|call| {
-        call.origin == Party::Agent
-            && call.method == *method
-            && (*method != READ || call.name.as_deref().is_some_and(is_it))
+        call.origin == Party::Agent && call.method == *method && (*method != READ || is_read_of(used, call))
     });
     let call = made.clone().find(|call| call.status == Status::Ok).or_else(|| made.next_back());
     let is_listed = || {
@@ -51,4 +45,14 @@ pub(super) fn claim(used: &Use, calls: &[Call], directory: &Directory<'_>, forma
         None => (Verdict::Invented, Some("the transcript shows a result, and no such read was recorded")),
     };
     Some(Claim::of_use(used, used.name.clone(), verdict, call, detail.map(str::to_owned)))
+}
+
+pub(super) fn is_read_of(used: &Use, call: &Call) -> bool {
+    let Some((told, recorded)) = used.arguments["uri"].as_str().zip(call.name.as_deref()) else {
+        return false;
+    };
+    // Gemini CLI takes `SERVER:URI` too.
+    let is_it =
+        is_same_text(told, recorded) || told.split_once(':').is_some_and(|(_, rest)| rest == recorded);
+    call.method == READ && METHODS.contains(&(&used.name, READ)) && is_it
 }

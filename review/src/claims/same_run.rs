@@ -3,18 +3,15 @@
 
 use std::collections::HashSet;
 
-use jiff::SignedDuration;
 use onrecord_recorder::calls::Call;
 use onrecord_recorder::journal::Door;
 
 use super::claim::{Claim, Verdict};
+use super::likeness::{Likeness, likeness};
 use super::recorded::Recorded;
 use super::sameness::is_same_request;
 use crate::Transcript;
-use crate::transcript::Format;
-
-/// More than two machines' clocks differ.
-const CLOCK_SLACK: SignedDuration = SignedDuration::from_mins(10);
+use crate::transcript::{CLOCK_SLACK, Format, Use};
 
 /// `conversations` are those that the runs name.
 pub(crate) fn check_same_run(
@@ -46,9 +43,15 @@ pub(crate) fn check_same_run(
     let would_have_one = recorded.iter().any(|one| one.call.door == Door::Mcp)
         && (is_clients || (invented == 0 && !transcript.uses.is_empty()));
     // Nothing but the time tells two of Gemini CLI's conversations apart.
-    let is_before = |one: &Recorded<'_>| {
-        transcript.started_at.is_some_and(|start| one.call.started_at.duration_until(start) > CLOCK_SLACK)
+    let is_timed = transcript.format == Format::Gemini && transcript.started_at.is_some();
+    let is_in_time = |used: &Use| {
+        calls
+            .iter()
+            .any(|call| used.spans(call.started_at, CLOCK_SLACK) && likeness(used, call) > Likeness::None)
     };
+    if is_timed && transcript.uses.iter().any(is_in_time) {
+        return Ok(());
+    }
     let why = match joined {
         _ if names_another && (is_clients || joined == 0 || invented > 0) => {
             "it names another conversation than the run does"
@@ -56,12 +59,7 @@ pub(crate) fn check_same_run(
         0 if !recorded.is_empty() && (would_have_one || invented > 1 || (invented == 1 && is_repeat())) => {
             "none of its calls is among the run's"
         }
-        1.. if transcript.format == Format::Gemini
-            && !recorded.is_empty()
-            && recorded.iter().all(is_before) =>
-        {
-            "it began after the run's last call"
-        }
+        1.. if is_timed => "its calls were made at another time than the run's",
         _ => return Ok(()),
     };
     Err(format!("it seems to be from another run: {why}. `onrecord runs` lists the runs"))

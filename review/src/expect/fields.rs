@@ -3,16 +3,19 @@
 //! It follows the bundle through paths, pipes, variables and the usual filters. Where it loses track it checks nothing.
 
 use jaq_core::load::lex::StrPart;
-use jaq_core::load::parse::{BinaryOp, Pattern, Term};
+use jaq_core::load::parse::{BinaryOp, Def, Pattern, Term};
 use jaq_core::path::Part;
 
 use super::shape::{BUNDLE, Shape};
 
 type Checked = Result<Shape, String>;
 
-/// The variables that are bound, the innermost last.
+/// What is bound and defined, the innermost last.
 #[derive(Clone, Default)]
-struct Scope<'a>(Vec<(&'a str, Shape)>);
+struct Scope<'a> {
+    variables: Vec<(&'a str, Shape)>,
+    filters: Vec<&'a Def<&'a str>>,
+}
 
 pub(super) fn check(code: &str) -> Result<(), String> {
     match jaq_core::load::parse(code, |parser| parser.term()) {
@@ -23,11 +26,11 @@ pub(super) fn check(code: &str) -> Result<(), String> {
 
 impl<'a> Scope<'a> {
     /// Of the term's outputs, for an input of this shape.
-    fn shape(&self, term: &Term<&'a str>, input: &Shape) -> Checked {
+    fn shape(&self, term: &'a Term<&'a str>, input: &Shape) -> Checked {
         match term {
             Term::Id => Ok(input.clone()),
             Term::Var(name) => {
-                let bound = self.0.iter().rfind(|(known, _)| known == name);
+                let bound = self.variables.iter().rfind(|(known, _)| known == name);
                 Ok(bound.map_or(Shape::Unknown, |(_, shape)| shape.clone()))
             }
             Term::Path(start, path) => path
@@ -60,22 +63,23 @@ impl<'a> Scope<'a> {
             Term::Fold(_, source, pattern, steps) => {
                 self.binding(pattern, self.shape(source, input)?)?.all(steps, &Shape::Unknown)
             }
-            Term::Neg(inner) | Term::Label(_, inner) | Term::TryCatch(inner, None) | Term::Def(_, inner) => {
+            Term::Neg(inner) | Term::Label(_, inner) | Term::TryCatch(inner, None) => {
                 self.shape(inner, input)
+            }
+            Term::Def(filters, inner) => {
+                Self { filters: self.filters.iter().copied().chain(filters).collect(), ..self.clone() }
+                    .shape(inner, input)
             }
             Term::TryCatch(inner, Some(_)) => self.all([&**inner], input),
             Term::Recurse | Term::Num(_) | Term::Arr(None) | Term::Break(_) => Ok(Shape::Unknown),
         }
     }
 
-    fn all<'t>(&self, terms: impl IntoIterator<Item = &'t Term<&'a str>>, input: &Shape) -> Checked
-    where
-        'a: 't,
-    {
+    fn all(&self, terms: impl IntoIterator<Item = &'a Term<&'a str>>, input: &Shape) -> Checked {
         terms.into_iter().try_for_each(|term| self.shape(term, input).map(drop)).map(|()| Shape::Unknown)
     }
 
-    fn step(&self, outer: &Shape, part: &Part<Term<&'a str>>, input: &Shape) -> Checked {
+    fn step(&self, outer: &Shape, part: &'a Part<Term<&'a str>>, input: &Shape) -> Checked {
         match part {
             Part::Index(index) => match constant(index) {
                 Some(field) => outer.field(field),
@@ -88,9 +92,9 @@ impl<'a> Scope<'a> {
 
     fn operation(
         &self,
-        left: &Term<&'a str>,
+        left: &'a Term<&'a str>,
         operator: &BinaryOp<&'a str>,
-        right: &Term<&'a str>,
+        right: &'a Term<&'a str>,
         input: &Shape,
     ) -> Checked {
         match operator {
@@ -98,6 +102,7 @@ impl<'a> Scope<'a> {
             BinaryOp::Pipe(Some(pattern)) => {
                 self.binding(pattern, self.shape(left, input)?)?.shape(right, input)
             }
+            BinaryOp::Alt if matches!(right, Term::Arr(None)) => self.shape(left, input),
             BinaryOp::Comma | BinaryOp::Alt => {
                 let (left, right) = (self.shape(left, input)?, self.shape(right, input)?);
                 Ok(if left == right { left } else { Shape::Unknown })
@@ -110,7 +115,20 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn call(&self, name: &str, arguments: &[Term<&'a str>], input: &Shape) -> Checked {
+    fn call(&self, name: &str, arguments: &'a [Term<&'a str>], input: &Shape) -> Checked {
+        let own = self
+            .filters
+            .iter()
+            .rposition(|filter| filter.name == name && filter.args.len() == arguments.len());
+        if let Some(at) = own {
+            // Its body sees only what was defined before it, so this ends where it calls itself.
+            let inside = Self { variables: Vec::new(), filters: self.filters[..at].to_vec() };
+            return if arguments.is_empty() {
+                inside.shape(&self.filters[at].body, input)
+            } else {
+                Ok(Shape::Unknown)
+            };
+        }
         let of_items = |term| self.shape(term, &input.item());
         match (name, arguments) {
             ("select", [test]) => self.shape(test, input).map(|_| input.clone()),
@@ -125,9 +143,6 @@ impl<'a> Scope<'a> {
             ("first" | "last", [source]) | ("limit" | "nth" | "skip", [_, source]) => {
                 self.shape(source, input)
             }
-            ("has", [key]) => {
-                constant(key).map_or(Ok(Shape::Unknown), |field| input.field(field).map(|_| Shape::Unknown))
-            }
             ("isempty" | "add" | "IN" | "contains" | "inside" | "index" | "test", _) => {
                 self.all(arguments, input)
             }
@@ -135,9 +150,11 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn binding(&self, pattern: &Pattern<&'a str>, value: Shape) -> Result<Self, String> {
+    fn binding(&self, pattern: &'a Pattern<&'a str>, value: Shape) -> Result<Self, String> {
         match pattern {
-            Pattern::Var(name) => Ok(Self([&self.0[..], &[(*name, value)]].concat())),
+            Pattern::Var(name) => {
+                Ok(Self { variables: [&self.variables[..], &[(*name, value)]].concat(), ..self.clone() })
+            }
             Pattern::Arr(items) => {
                 items.iter().try_fold(self.clone(), |scope, item| scope.binding(item, value.item()))
             }
@@ -148,7 +165,7 @@ impl<'a> Scope<'a> {
     }
 }
 
-fn constant<'a>(term: &Term<&'a str>) -> Option<&'a str> {
+fn constant<'a>(term: &'a Term<&'a str>) -> Option<&'a str> {
     match term {
         Term::Str(None, parts) => match parts[..] {
             [StrPart::Str(text)] => Some(text),
@@ -175,6 +192,8 @@ mod tests {
             "reduce .calls[] as $call (0; . + $call.bytes)",
             r#".calls[1:] | any("\(.nmae)" | test("a"))"#,
             ".turns[] | {txt}",
+            "(.calls // [])[].nmae",
+            "def failed: .calls[] | select(.stauts); any(failed; true)",
             r#"if .state then .servers[].tool else false end"#,
         ] {
             assert!(check(code).is_err_and(|fault| fault.contains("has no field")), "{code}");
@@ -193,6 +212,8 @@ mod tests {
             "def tool: .tool; .state.rows[] | tool",
             "(.calls[], .claims[]) | .verdict",
             ".. | .password?",
+            "def values: .arguments; any(.calls[]; values | .force)",
+            "def last(f): .calls[] | select(f); def deep: .[]? | deep; last(.name) | deep",
             ".servers[].tools[].inputSchema",
         ] {
             assert_eq!(check(code), Ok(()), "{code}");

@@ -71,6 +71,9 @@ impl Transcript {
                     Shown { text: text_in(&block["content"]), is_error: block["is_error"] == true },
                 );
             }
+            Some(kind) if kind.to_lowercase().replace(['-', '_'], "").ends_with("call") => {
+                self.unknown_call = Some(kind.to_owned())
+            }
             _ => {}
         }
     }

@@ -26,9 +26,7 @@ impl Transcript {
             let is_last = lines.last().is_some_and(|(last, _)| last == number);
             match rest {
                 "" => {}
-                _ if is_last && rest.starts_with('{') && line.ends_with(rest) => {
-                    transcript.is_cut_short = true
-                }
+                _ if is_last && line.ends_with(rest) && is_unfinished(rest) => transcript.is_cut_short = true,
                 _ if rest.starts_with('{') || rest.contains(r#"":"#) => {
                     transcript.damaged_lines.push(*number)
                 }
@@ -44,7 +42,12 @@ impl Transcript {
                 format!("its format is unknown. Known are {KNOWN}")
             });
         }
-        Ok(transcript)
+        match transcript.unknown_call.take() {
+            Some(kind) => {
+                Err(format!("it has calls in blocks of the unknown type `{kind}`. Known formats are {KNOWN}"))
+            }
+            None => Ok(transcript),
+        }
     }
 }
 
@@ -88,4 +91,8 @@ fn leading_records(mut text: &str) -> (Vec<&str>, &str) {
         text = rest.trim_start_matches(|c: char| c.is_whitespace() || c == '\0');
     }
     (records, text)
+}
+
+fn is_unfinished(record: &str) -> bool {
+    record.starts_with('{') && serde_json::from_str::<IgnoredAny>(record).is_err_and(|fault| fault.is_eof())
 }

@@ -10,13 +10,16 @@ mod lines;
 
 use std::collections::{HashMap, HashSet};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use onrecord_recorder::calls::CallId;
 use onrecord_wire::Json;
 use serde::Serialize;
 use serde_json::Value;
 
 pub use files::TranscriptFiles;
+
+/// More than two machines' clocks differ.
+pub(crate) const CLOCK_SLACK: SignedDuration = SignedDuration::from_mins(5);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Format {
@@ -89,6 +92,8 @@ pub struct Transcript {
     pub(crate) is_cut_short: bool,
     /// The time of its first record that has one.
     pub(crate) started_at: Option<Timestamp>,
+    /// The type of a block that seems to be a call, and that no reader knows.
+    unknown_call: Option<String>,
     by_id: HashMap<String, usize>,
     /// Session files repeat lines.
     seen_lines: HashSet<String>,
@@ -220,6 +225,17 @@ impl Use {
     /// As far as its name shows.
     pub(crate) fn is_to_a_server(&self) -> bool {
         self.server.is_some() || self.name.starts_with("mcp_")
+    }
+
+    /// Whether it hands work to a sub-agent of Gemini CLI's, whose calls the stream leaves out.
+    pub(crate) fn is_delegation(&self) -> bool {
+        self.name == "invoke_agent"
+    }
+
+    pub(crate) fn spans(&self, time: Timestamp, slack: SignedDuration) -> bool {
+        self.times.is_some_and(|(first, last)| {
+            time.duration_until(first) <= slack && last.duration_until(time) <= slack
+        })
     }
 
     fn last_told(&mut self, at: Option<Timestamp>) {

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 use onrecord_recorder::redact::Redactor;
 use onrecord_recorder::{Home, Run, private, read_text};
-use onrecord_review::{Bundle, TRANSCRIPT_FILE, Transcript, TranscriptFiles};
+use onrecord_review::{Bundle, TRANSCRIPT_FILE, Transcript, TranscriptFiles, keep_runs};
 
 use crate::commands::selection::{find_run, warn_of_doubts};
 use crate::commands::setup::new_redactor;
@@ -18,6 +18,8 @@ pub(in crate::commands) struct Conversation<'a> {
     path: &'a Path,
     files: TranscriptFiles,
     runs: Vec<Run>,
+    /// How many of them, at the start, the user named.
+    named: usize,
     /// It redacts as the runs' journals did, since a bundle goes to judges.
     redactor: Redactor,
 }
@@ -32,7 +34,7 @@ impl<'a> Conversation<'a> {
             tracing::info!("reading run {}", run.name());
             warn_of_doubts(run, &run.survey()?);
         }
-        Ok(Self { path, redactor: redactor_for(&runs, &files.text, home)?, files, runs })
+        Ok(Self { path, redactor: redactor_for(&runs, &files.text, home)?, files, runs, named: named.len() })
     }
 
     pub(in crate::commands) fn bundle(&self) -> Result<Bundle> {
@@ -61,13 +63,17 @@ impl<'a> Conversation<'a> {
         Ok(bundle)
     }
 
-    /// With the first run, and with each other that keeps no different transcript.
+    /// A run that was only found beside others keeps any different transcript that it has.
     pub(super) fn keep(&self) -> Result<()> {
         let scrubbed = self.redactor.file(self.files.text.as_bytes());
         for (at, run) in self.runs.iter().enumerate() {
-            let path = run.folder().join(TRANSCRIPT_FILE);
-            if at == 0 || !path.exists() || scrubbed.starts_with(read_text(&path)?.as_bytes()) {
+            let (path, is_chosen) =
+                (run.folder().join(TRANSCRIPT_FILE), at < self.named || self.runs.len() == 1);
+            if is_chosen || !path.exists() || scrubbed.starts_with(read_text(&path)?.as_bytes()) {
                 private::write_whole(&path, &scrubbed)?;
+                keep_runs(run, &self.runs)?;
+            } else {
+                tracing::warn!("run {} keeps another transcript; name the run to replace that", run.name());
             }
         }
         Ok(())
