@@ -84,9 +84,15 @@ impl Transcript {
         let mut calls: Vec<_> = runs.iter().flat_map(|run| calls_of(run, is_near)).collect();
         let (mut open, mut touched): (Vec<&Use>, _) = (self.uses.iter().collect(), HashSet::new());
         for (least, slack) in
-            [(Likeness::Same, CALL_SLACK), (Likeness::Name, CALL_SLACK), (Likeness::Same, CLOCK_SLACK)]
+            [(Likeness::Same, CALL_SLACK), (Likeness::Same, CLOCK_SLACK), (Likeness::Name, CALL_SLACK)]
         {
             open.retain(|used| {
+                // A call that shows no success may be in no run, and must not take an earlier conversation's.
+                let slack = if used.result.as_ref().is_some_and(|result| !result.is_error) {
+                    slack
+                } else {
+                    CALL_SLACK
+                };
                 let fits = |call: &Call| used.spans(call.started_at, slack) && likeness(used, call) >= least;
                 let call = calls.iter().position(fits).map(|at| calls.remove(at));
                 call.map(|call| touched.insert(call.run)).is_none()
