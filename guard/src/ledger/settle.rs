@@ -106,6 +106,7 @@ impl Settlement<'_> {
         }
         let is_in_doubt = match seen {
             _ if plan.rule.grants.is_empty() => false,
+            Some(_) if plan.lists_none_made(self.answer) && effects.candidates.is_empty() => false,
             Some(seen) => !self.grant_all(effects.candidates, seen)? && !self.is_inside_own()?,
             None => true,
         };

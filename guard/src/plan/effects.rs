@@ -107,6 +107,15 @@ impl Plan {
         })
     }
 
+    /// Whether the rule takes the answer for a list of all that was made, on its author's word, and that is empty.
+    pub(crate) fn lists_none_made(&self, answer: &Answer) -> bool {
+        let Some(listed) = answer.listed().filter(|listed| listed.items.is_empty()) else { return false };
+        let list =
+            format!("result{}[*]", String::from_iter(listed.way.iter().map(|name| format!(".{name}"))));
+        let mut expressions = self.rule.grants.iter().flatten().flat_map(Template::expressions);
+        self.rule.evidence.is_empty() && expressions.any(|expression| expression.to_string().contains(&list))
+    }
+
     /// How many things the call can have made: one, or as many as its longest list has.
     pub(crate) fn most_made(&self) -> usize {
         let Some(fields) = self.fields() else { return 1 };

@@ -165,6 +165,18 @@ fn a_name_stands_for_a_missing_key_only_where_names_are_addresses() {
 }
 
 #[test]
+fn a_collection_below_the_account_takes_new_things_and_a_padded_number_is_none() {
+    let api = Api::new(
+        json!({"/user": {"id": 1, "login": "team"}, "/user/repos": [{"id": 73}], "/posts": [{"id": 73}]}),
+    );
+    api.expect(&[
+        ("POST /user/repos", "{}", "ok"),
+        ("POST /user/suspend", "{}", "not-owned"),
+        ("PUT /posts/073", "{}", "not-owned"),
+    ]);
+}
+
+#[test]
 fn a_thing_says_which_of_its_keys_a_path_has() {
     let api = with_own_post();
     api.show("/api/v1/posts/hello", 200, json!({"id": 3, "slug": "hello"}));

@@ -187,7 +187,9 @@ impl Guess<'_> {
                 && !words::ends_in(Class::Lever, noun)
         };
         let is_needed = |parent: &Subject| parent.right.is_some() || !(is_addition || is_ambient(parent));
-        let mut required = Vec::from_iter(parent.filter(is_needed).map(|parent| parent.names));
+        let linked = parent.as_ref().and_then(|parent| self.sibling_of(parent, fields));
+        let mut required =
+            Vec::from_iter(parent.filter(is_needed).map(|parent| parent.names).into_iter().chain(linked));
         required
             .extend(self.references(length, noun, Doubt::Passes, |field, _| !is_addition || field.is_list)?);
         let existing = fields.own_keys(noun).filter(|field| field.is_list);
@@ -201,6 +203,19 @@ impl Guess<'_> {
             )?);
         }
         Ok(required)
+    }
+
+    /// Another thing of the parent's kind, where a field is called what the document calls the parent's key.
+    fn sibling_of(&self, parent: &Subject, fields: &Fields) -> Option<Thing> {
+        let key =
+            self.route.parts.get(parent.length - 1)?.capture.as_ref().filter(|_| self.operation.is_some())?;
+        let is_it = |field: &&Field| field.name == *key && field.value != self.route.text(parent.length);
+        let field = fields
+            .all
+            .iter()
+            .find(is_it)
+            .filter(|_| words::is_key(key) && !words::ends_in(Class::Id, key))?;
+        Some(self.route.names_in(parent.length - 1, &field.optional()))
     }
 
     /// The thing that is reached by the name which the request gives a new one.

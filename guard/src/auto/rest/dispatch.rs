@@ -75,6 +75,16 @@ impl Guess<'_> {
             None => self.needed_parent(length)?,
             known => known,
         };
+        // In `/user/repos` a collection lies below the one object of its kind, which nobody made.
+        let is_sole = |parent: &Subject| {
+            Ok(parent.right.is_none()
+                && !route.is_key(parent.length)
+                && !self.is_named_thing(parent.length)?)
+        };
+        let parent = match parent {
+            Some(parent) if is_sole(&parent)? && self.listing_at(&route)?.is_some() => None,
+            parent => parent,
+        };
         // `/mine/_bulk_docs` puts documents into the thing itself.
         if parent.as_ref().is_some_and(|parent| parent.right.is_some() && parent.length == length - 1)
             && let [manner, noun] = &words::stems(word)[..]

@@ -97,7 +97,9 @@ impl Guess<'_> {
             inline(&[("request", string(&format!("GET {}{}", route.template(length), route.ending())))]);
         let name = route.template(length).rsplit('/').next().unwrap_or("").to_owned();
         let is_in_own = !required.is_empty();
-        if is_number && listing.is_none() && !is_in_own {
+        // `073` may be another spelling of 73.
+        let is_padded = route.text(length).starts_with(['0', '+']);
+        if is_number && (listing.is_none() || is_padded) && !is_in_own {
             return self.change(&self.subject_at(length)?);
         }
         let rule = self.rule("Creates what is absent, under a name that the caller picks.");

@@ -77,7 +77,13 @@ impl RestGuesser {
             let holds = contents::of(holding, None, &item.noun(length), collections);
             return Ok(by_filter(&item, &key, known)?.map(|removal| Removal { holds, ..removal }));
         }
-        Ok((!is_misleading).then(|| self.at(&item, holding, collections)))
+        let mut removal = self.at(&item, holding, collections);
+        // Some things are deleted at a path that has no read. The server gave their ids, so nobody picks them anew.
+        if parts[0] != "path" && known.get(&item.target(length))?.has_status("405") {
+            (removal.check, removal.holds) =
+                (None, contents::of(holding, None, &item.noun(length), collections));
+        }
+        Ok((!is_misleading).then_some(removal))
     }
 
     /// The listings for `--prefix`: the top collections in which these things were made.
