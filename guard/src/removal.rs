@@ -27,8 +27,8 @@ pub(crate) struct Check {
 pub(crate) struct Contents {
     pub(crate) request: OwnRequest,
     pub(crate) finds: Finder<Found>,
-    /// If so, an upstream that has no such read is no reason to leave the thing.
-    pub(crate) is_guessed: bool,
+    /// The statuses that mean that there is nothing to see, where the read is only guessed.
+    pub(crate) no_such_read: &'static [&'static str],
 }
 
 #[derive(Default)]
@@ -82,7 +82,7 @@ impl Policy {
                 let may_have_more = is_about_it && answer.result().and_then(Listed::of).is_some_and(is_page);
                 Found { things: things.into_iter().map(|thing| vec![thing]).collect(), may_have_more }
             };
-            Some(Contents { request: only(request, &scope)?, finds: Box::new(finds), is_guessed: false })
+            Some(Contents { request: only(request, &scope)?, finds: Box::new(finds), no_such_read: &[] })
         };
         Some(Removal {
             delete: only(delete, &scope)?,

@@ -127,8 +127,7 @@ impl<'a, C: Connection> Looks<'a, C> {
 
     async fn in_listing(&mut self, contents: &Contents) -> Option<String> {
         let answer = self.read(&contents.request).await.clone();
-        let has_no_such_read =
-            contents.is_guessed && ["400", "405", "501"].iter().any(|status| answer.has_status(status));
+        let has_no_such_read = contents.no_such_read.iter().any(|status| answer.has_status(status));
         match answer.outcome {
             Outcome::Succeeded => {}
             outcome if outcome == Outcome::Missing || has_no_such_read => return None,

@@ -68,6 +68,9 @@ pub(super) fn names_of(collection: &Route, key: &str) -> Names {
 fn listed(listing: Route, parent: Option<(String, String)>) -> Contents {
     let request = read(&listing.target(listing.len()));
     let collection = listing.shortened(listing.len() - usize::from(verb_of(&listing).is_some()));
+    // Most APIs have some collection that the credential may not list, and that must not keep everything.
+    let no_such_read: &[&str] =
+        if parent.is_some() { &["400", "403", "405", "501"] } else { &["400", "405", "501"] };
     let finds = move |answer: &Answer| {
         let (noun, Some(listed)) = (collection.noun(collection.len()), answer.result().and_then(Listed::of))
         else {
@@ -87,7 +90,7 @@ fn listed(listing: Route, parent: Option<(String, String)>) -> Contents {
         }
         Found { things, may_have_more: has_pointers && !listed.is_whole(answer.total) }
     };
-    Contents { request, finds: Box::new(finds), is_guessed: true }
+    Contents { request, finds: Box::new(finds), no_such_read }
 }
 
 /// The keys in those fields of a `noun` that are about a `kind`: a number, an object with an id, or a link.
@@ -132,5 +135,5 @@ fn in_folder(target: &str, folder: Resource) -> Contents {
         }
     };
     let request = OwnRequest::Rest { method: "PROPFIND".into(), target: target.to_owned(), body: None };
-    Contents { request, finds: Box::new(finds), is_guessed: false }
+    Contents { request, finds: Box::new(finds), no_such_read: &[] }
 }
