@@ -171,7 +171,7 @@ fn a_collection_below_the_account_takes_new_things_and_a_padded_number_is_none()
     );
     api.expect(&[
         ("POST /user/repos", "{}", "ok"),
-        ("POST /user/suspend", "{}", "not-owned"),
+        ("POST /user/suspend", "{}", "no-rule"),
         ("PUT /posts/073", "{}", "not-owned"),
     ]);
 }
